@@ -1,0 +1,1 @@
+"""Frozen types, errors and pure helpers. No I/O."""

@@ -1,0 +1,24 @@
+"""Errors whose message is one line that a user can act on."""
+
+
+class SightwiseError(Exception):
+    """Base of every error that sightwise raises on purpose."""
+
+
+class InputError(SightwiseError):
+    """An image, question, table or option is unusable. In a run, it fails one row."""
+
+
+class ModelError(SightwiseError):
+    """The model can't be found or loaded. Every row would fail, so it stops a run."""
+
+
+class StorageError(SightwiseError):
+    """Results can't be read from or written to disk."""
+
+
+def one_line(error: BaseException) -> str:
+    """Describe any exception in a line; another library's keeps its class name."""
+    lines = str(error).strip().splitlines()
+    text = lines[0] if lines else ""
+    return text if isinstance(error, SightwiseError) else f"{type(error).__name__}: {text}"
