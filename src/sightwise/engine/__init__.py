@@ -1,0 +1,1 @@
+"""Local inference. Only `worker` is light; every other module here needs torch."""

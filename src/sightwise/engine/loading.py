@@ -1,0 +1,91 @@
+"""Load a checkpoint, fit it to the hardware and pick its runner."""
+
+from pathlib import Path
+from typing import Any
+
+import torch
+import transformers
+from torch import nn
+
+from sightwise.core.errors import ModelError, one_line
+from sightwise.core.request import Request
+from sightwise.core.settings import Precision
+from sightwise.engine.blip_runner import BlipRunner
+from sightwise.engine.families import FAMILIES, Family
+from sightwise.engine.generate_runner import GenerateRunner
+from sightwise.engine.hardware import Plan, choose, detect
+from sightwise.engine.linears import PackedLinear, replace_linears
+from sightwise.engine.packed_runner import PackedRunner
+from sightwise.engine.prompts import Prompter
+from sightwise.engine.scheduler import Runner
+
+_LEAST_BUDGET = 640 << 20
+_UNSTATED_CONTEXT = 32_768
+
+
+def load_runner(folder: Path, precision: Precision) -> Runner:
+    """Call it on the thread that will run the model: it turns that thread's gradients off."""
+    torch.set_grad_enabled(False)
+    transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()
+    try:
+        return _load(folder, precision)
+    except ModelError:
+        raise
+    except Exception as error:
+        raise ModelError(f"can't load the model in {folder}: {one_line(error)}") from error
+
+
+def _load(folder: Path, precision: Precision) -> Runner:
+    config = transformers.AutoConfig.from_pretrained(folder, trust_remote_code=False)
+    family = FAMILIES.get(config.model_type)
+    plan = choose(precision, detect(), int8_proven=family is not None and family.int8_proven)
+    if precision == "int8" and not family:
+        raise ModelError(f"int8 isn't available for {config.model_type}; use --precision auto")
+    is_blip = "BlipForQuestionAnswering" in (config.architectures or ())
+    if not is_blip and type(config) not in transformers.MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING:
+        raise ModelError(f"a {config.model_type} model can't read images; pick a vision model")
+    kind: Any = (
+        transformers.BlipForQuestionAnswering
+        if is_blip
+        else transformers.AutoModelForImageTextToText
+    )
+    # Hub kernels are code fetched at run time, which a user didn't ask to run.
+    model = kind.from_pretrained(folder, dtype=plan.dtype, use_kernels=False)
+    model = model.to(plan.hardware.device).requires_grad_(False)
+    processor = transformers.AutoProcessor.from_pretrained(folder, trust_remote_code=False)
+    if is_blip:
+        if _has_packed_kernels(plan):
+            replace_linears(model.vision_model, int8=False)
+            replace_linears(model.text_encoder, int8=False)
+        return BlipRunner(model, processor)
+    context = getattr(config.get_text_config(), "max_position_embeddings", _UNSTATED_CONTEXT)
+    prompter = Prompter(processor, context)
+    if family and _puts_images_first(prompter):
+        return _packed_runner(family(model), prompter, plan)
+    return GenerateRunner(model, prompter)
+
+
+def _packed_runner(family: Family, prompter: Prompter, plan: Plan) -> PackedRunner:
+    model = family.model
+    budget = max(_LEAST_BUDGET, model.get_memory_footprint() // 4)
+    if plan.hardware.device == "cuda":
+        budget = torch.cuda.mem_get_info()[0] // 2
+    head: nn.Module = model.get_output_embeddings()
+    if _has_packed_kernels(plan):
+        family.speed_up_vision(plan)
+        replace_linears(family.decoder, int8=plan.int8_text)
+        if isinstance(head, nn.Linear):
+            head = PackedLinear(head.weight, head.bias)
+    return PackedRunner(family, prompter, head, budget)
+
+
+def _has_packed_kernels(plan: Plan) -> bool:
+    return plan.hardware.onednn and (plan.dtype == torch.float32 or plan.hardware.bf16)
+
+
+def _puts_images_first(prompter: Prompter) -> bool:
+    """A chat template that moves the text before the images leaves no prefix to share."""
+    mark = "\N{SNOWMAN}"
+    prompt = prompter.render(Request((None,), mark))  # type: ignore[arg-type]
+    return 0 <= prompt.find(prompter.processor.image_token) < prompt.find(mark)

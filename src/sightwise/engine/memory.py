@@ -1,0 +1,13 @@
+"""A store of tensors, bounded in bytes and in entries."""
+
+from collections.abc import Callable, Hashable
+from typing import TypeVar
+
+from cachetools import LRUCache
+
+T = TypeVar("T")
+
+
+def bounded_store(budget: int, entries: int, nbytes: Callable[[T], int]) -> LRUCache[Hashable, T]:
+    """Least recently used goes first. An item over the whole budget is kept, but alone."""
+    return LRUCache(budget, lambda item: min(max(nbytes(item), budget // entries), budget))

@@ -1,0 +1,82 @@
+"""Turn a request into a chat model's text and pixels, through its own processor."""
+
+import re
+from typing import Any
+
+from PIL.Image import Image
+
+from sightwise.core.errors import InputError
+from sightwise.core.media import Media
+from sightwise.core.request import Request
+
+LOW_DETAIL_EDGE = 512
+
+_LARGEST_EDGE = 8192
+_TILING_FLAGS = ("do_image_splitting", "crop_to_patches", "do_pan_and_scan")
+
+
+class Prompter:
+    def __init__(self, processor: Any, context: int) -> None:
+        self.processor = processor
+        self.tokenizer = processor.tokenizer
+        self.context = context
+        added = self.tokenizer.added_tokens_decoder.values()
+        controls = [re.escape(t.content) for t in added if t.special and len(t.content) > 1]
+        self._control = re.compile("|".join(controls) or "(?!)")
+
+    def render(self, request: Request) -> str:
+        """The prompt, with one placeholder for each image. Images come first, to be shared."""
+        # A zero-width space keeps a typed `<image>` from becoming the model's control token.
+        text = self._control.sub(lambda found: f"{found[0][0]}\u200b{found[0][1:]}", request.text)
+        if not self.processor.chat_template:
+            placeholder = getattr(self.processor, "image_token", "")
+            return f"{str(placeholder) * len(request.media)}{text}"
+        content = [*({"type": "image"} for _ in request.media), {"type": "text", "text": text}]
+        prompt: str = self.processor.apply_chat_template(
+            [{"role": "user", "content": content}],
+            add_generation_prompt=True,
+            enable_thinking=False,
+        )
+        if request.reply_start and not prompt[-1].isspace():
+            prompt += " "
+        return prompt + request.reply_start
+
+    def needs_special_tokens(self, prompt: str) -> bool:
+        """False where the chat template has already written the opening token."""
+        opening = self.tokenizer.bos_token
+        return not (opening and prompt.startswith(opening))
+
+    def process(self, prompt: str, images: list[Image], detail: str, **options: Any) -> Any:
+        if detail == "low":
+            options |= self._one_tile()
+        return self.processor(
+            text=[prompt],
+            images=[images] if images else None,
+            add_special_tokens=self.needs_special_tokens(prompt),
+            return_tensors="pt",
+            **options,
+        )
+
+    def check_fits(self, tokens: int) -> None:
+        if tokens >= self.context:
+            raise InputError(
+                f"the images and question take {tokens:,} tokens or more, and the model reads "
+                f"{self.context:,}; use --detail low, fewer images or a shorter question"
+            )
+
+    def _one_tile(self) -> dict[str, Any]:
+        images = self.processor.image_processor
+        options: dict[str, Any] = {flag: False for flag in _TILING_FLAGS if hasattr(images, flag)}
+        if hasattr(images, "merge_size"):
+            # Qwen has no tiles: its two "edges" are the least and the most pixels.
+            most = min(images.size["longest_edge"], LOW_DETAIL_EDGE**2)
+            least = min(images.size["shortest_edge"], most)
+            options["size"] = {"shortest_edge": least, "longest_edge": most}
+        return options
+
+
+def pixels(media: Media) -> Image:
+    """Decode, and shrink what is far larger than any model reads: processors copy it often."""
+    image = media.decode()
+    factor = -(-max(image.size) // _LARGEST_EDGE)
+    return image.reduce(factor) if factor > 1 else image

@@ -1,0 +1,164 @@
+"""Decide what runs next. Plain Python: a runner does the arithmetic."""
+
+from __future__ import annotations
+
+from collections import deque
+from concurrent.futures import Future, InvalidStateError
+from contextlib import suppress
+from dataclasses import dataclass, field
+from queue import SimpleQueue
+from typing import Any, Protocol
+
+from sightwise.core.request import Reply, Request
+
+PACK_SIZE = 9
+"""Sequences that share one attention call. Each pays for the others' masked keys."""
+MOST_RUNNING = 64
+MOST_NEW_TOKENS = 2048
+TOKENS_PER_FREE_STEP = 200
+"""After a costly image, its replies get a few steps before the next image holds them up."""
+
+
+class Draft(Protocol):
+    """A reply being written."""
+
+    @property
+    def reply(self) -> Reply | None: ...
+
+
+@dataclass(frozen=True)
+class Job:
+    request: Request
+    future: Future[Reply] = field(default_factory=Future)
+
+    def settle(self, outcome: Reply | Exception) -> None:
+        with suppress(InvalidStateError):  # The caller may cancel at any moment.
+            if isinstance(outcome, Exception):
+                self.future.set_exception(outcome)
+            else:
+                self.future.set_result(outcome)
+
+
+@dataclass
+class Group:
+    """Jobs on the same images that started together."""
+
+    view: Any
+    jobs: list[tuple[Job, Any]] = field(default_factory=list)
+    nbytes: int = 0
+    state: Any = None
+    """The runner's own."""
+
+    def live(self) -> dict[int, Any]:
+        """The drafts that are still wanted, by their number in the group."""
+        return {n: draft for n, (job, draft) in enumerate(self.jobs) if not job.future.done()}
+
+
+@dataclass(frozen=True)
+class Cost:
+    tokens: int = 0
+    nbytes: int = 0
+
+
+class Runner(Protocol):
+    budget: int
+    """Bytes that running groups may take."""
+
+    def look(self, request: Request) -> tuple[Any, Cost]:
+        """Do the work that all requests on these images share."""
+
+    def begin(self, view: Any, request: Request) -> tuple[Draft, Cost]: ...
+
+    def step(self, groups: list[Group]) -> None:
+        """Bring live drafts nearer to their replies."""
+
+
+class Scheduler:
+    """Each step adds at most one image's questions to the pass that running replies need anyway."""
+
+    def __init__(self, runner: Runner, inbox: SimpleQueue[Job]) -> None:
+        self._runner = runner
+        self._inbox = inbox
+        self._waiting: dict[tuple[str, ...], deque[Job]] = {}
+        self._running: list[Group] = []
+        self._free_steps = 0
+
+    def step(self) -> bool:
+        """Returns whether there was anything to do."""
+        self._collect()
+        self._running = [group for group in self._running if group.live()]
+        if not self._running and not self._waiting:
+            return False
+        self._free_steps -= 1
+        if self._waiting and (not self._running or (self._free_steps < 0 and self._has_room())):
+            self._admit(next(iter(self._waiting)))
+        try:
+            self._advance(self._running)
+        except Exception:
+            self._retry_one_by_one()
+        return True
+
+    def _collect(self) -> None:
+        while not self._inbox.empty():
+            job = self._inbox.get()
+            self._waiting.setdefault(job.request.view_key, deque()).append(job)
+
+    def _has_room(self) -> bool:
+        return (
+            sum(len(group.live()) for group in self._running) < MOST_RUNNING
+            and sum(group.nbytes for group in self._running) < self._runner.budget
+        )
+
+    def _admit(self, key: tuple[str, ...]) -> None:
+        queue = self._waiting[key]
+        while queue and queue[0].future.done():
+            queue.popleft()
+        if queue:
+            try:
+                view, shared = self._runner.look(queue[0].request)
+            except Exception as error:
+                while queue:
+                    queue.popleft().settle(error)
+            else:
+                self._collect()  # More questions on this image came while it was encoded.
+                self._start(queue, view, shared)
+                self._free_steps = shared.tokens // TOKENS_PER_FREE_STEP
+        if not queue:
+            del self._waiting[key]
+
+    def _start(self, queue: deque[Job], view: Any, shared: Cost) -> None:
+        group, tokens = None, 0
+        while queue and tokens < MOST_NEW_TOKENS and self._has_room():
+            job = queue.popleft()
+            try:
+                draft, cost = self._runner.begin(view, job.request)
+            except Exception as error:
+                job.settle(error)
+                continue
+            if group is None or len(group.jobs) == PACK_SIZE:
+                group = Group(view, nbytes=shared.nbytes)
+                self._running.append(group)
+            group.jobs.append((job, draft))
+            group.nbytes += cost.nbytes
+            tokens += cost.tokens
+
+    def _advance(self, groups: list[Group]) -> None:
+        self._runner.step(groups)
+        for group in groups:
+            for job, draft in group.jobs:
+                if draft.reply and not job.future.done():
+                    job.settle(draft.reply)
+
+    def _retry_one_by_one(self) -> None:
+        """A pass failed. Only the request that fails on its own is to blame."""
+        suspects = [(group.view, job) for group in self._running for job, _ in group.jobs]
+        self._running = []
+        for view, job in suspects:
+            if job.future.done():
+                continue
+            try:
+                alone = Group(view, [(job, self._runner.begin(view, job.request)[0])])
+                while alone.live():
+                    self._advance([alone])
+            except Exception as error:
+                job.settle(error)

@@ -1,0 +1,88 @@
+"""One reply in the making. Every runner feeds it logits, so all of them decode alike."""
+
+import math
+
+from torch import Tensor
+
+from sightwise.core.loops import ends_in_loop
+from sightwise.core.request import Finish, Reply, Request
+from sightwise.engine.vocabulary import Vocabulary
+
+CLOSING_TOKENS = 1024
+"""How far past its limit a structured reply may run, to write what its schema still requires."""
+
+_LOOP_CHECK_EVERY = 8
+
+
+class Sequence:
+    def __init__(
+        self, request: Request, vocabulary: Vocabulary, prompt: list[int], context: int
+    ) -> None:
+        self.request = request
+        self.prompt = prompt
+        self.generated: list[int] = []
+        self.reply: Reply | None = None
+        self.limit = min(request.max_tokens, context - len(prompt))
+        self._vocabulary = vocabulary
+        self._log_probability = 0.0
+        self._cut: Finish | None = None
+        schema = request.schema
+        self._guide = None if schema is None else vocabulary.grammars.for_schema(schema)
+
+    def advance(self, logits: Tensor) -> None:
+        """Take the next token's float32 logits: add tokens to `generated`, or set `reply`."""
+        if self.request.options:
+            self._weigh_options(logits)
+        elif self._guide is None:
+            self._advance_text(logits)
+        else:
+            self._advance_json(logits)
+
+    def _weigh_options(self, logits: Tensor) -> None:
+        options, probabilities = self.request.options, logits.softmax(-1)
+        weights = tuple(
+            float(probabilities[self._vocabulary.spellings(option.label)].sum())
+            for option in options
+        )
+        self.reply = Reply(
+            options[weights.index(max(weights))].label,
+            probability=max(weights),
+            option_probabilities=weights,
+            input_tokens=len(self.prompt),
+            output_tokens=1,
+        )
+
+    def _advance_text(self, logits: Tensor) -> None:
+        token = int(logits.argmax())
+        self._log_probability += float(logits[token] - logits.logsumexp(-1))
+        self.generated.append(token)
+        finish = "stop" if token in self._vocabulary.stops else self._reason_to_cut()
+        if finish:
+            self._finish(finish, math.exp(self._log_probability))
+
+    def _advance_json(self, logits: Tensor) -> None:
+        assert self._guide is not None
+        token = self._guide.pick(logits, closing=self._cut is not None)
+        self._guide.accept(token)
+        self.generated += [token, *self._guide.take_forced()]
+        if self._guide.complete or len(self.generated) >= self.limit + CLOSING_TOKENS:
+            self._finish(self._cut or "stop", None)
+        else:
+            self._cut = self._cut or self._reason_to_cut()
+
+    def _reason_to_cut(self) -> Finish | None:
+        count = len(self.generated)
+        if count >= self.limit:
+            return "length"
+        due = self.request.stop_loops and count % _LOOP_CHECK_EVERY == 0
+        return "loop" if due and ends_in_loop(self._vocabulary.decode(self.generated)) else None
+
+    def _finish(self, finish: Finish, probability: float | None) -> None:
+        stops = self._vocabulary.stops
+        self.reply = Reply(
+            self._vocabulary.decode([token for token in self.generated if token not in stops]),
+            finish,
+            probability,
+            input_tokens=len(self.prompt),
+            output_tokens=len(self.generated),
+        )

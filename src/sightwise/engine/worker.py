@@ -1,0 +1,56 @@
+"""Run a local model on a thread of its own, for callers on any thread or event loop."""
+
+import os
+from concurrent.futures import Future, ThreadPoolExecutor
+from pathlib import Path
+from queue import SimpleQueue
+
+from sightwise.core.request import Reply, Request
+from sightwise.core.settings import Precision
+from sightwise.engine.scheduler import Job, Scheduler
+
+
+class Engine:
+    """Importing torch and loading the weights wait for the first request."""
+
+    def __init__(self, folder: Path, precision: Precision) -> None:
+        self._folder = folder
+        self._precision = precision
+        self._inbox: SimpleQueue[Job] = SimpleQueue()
+        self._thread = ThreadPoolExecutor(1, thread_name_prefix="sightwise-engine")
+        self._scheduler: Scheduler | None = None
+
+    def submit(self, request: Request) -> Future[Reply]:
+        """Cancelling the future drops the request, even halfway through its reply."""
+        job = Job(request)
+        self._inbox.put(job)
+        self._thread.submit(self._work)
+        return job.future
+
+    def _work(self) -> None:
+        if self._inbox.empty():
+            return
+        try:
+            self._scheduler = self._scheduler or self._load()
+        except Exception as error:
+            while not self._inbox.empty():
+                self._inbox.get().settle(error)
+            return
+        while self._scheduler.step():
+            pass
+
+    def _load(self) -> Scheduler:
+        _limit_spin_waits()
+        from sightwise.engine.loading import load_runner
+
+        return Scheduler(load_runner(self._folder, self._precision), self._inbox)
+
+
+def _limit_spin_waits() -> None:
+    """An idle OpenMP thread spins, which starves its peer when another program takes a core.
+
+    The runtimes read these when torch is first imported.
+    """
+    if "OMP_WAIT_POLICY" not in os.environ:
+        os.environ.setdefault("GOMP_SPINCOUNT", "3000")
+        os.environ.setdefault("KMP_BLOCKTIME", "0")

@@ -1,0 +1,1 @@
+"""What sightwise keeps on disk."""

@@ -1,0 +1,87 @@
+"""The durable record behind one output file: settings, results so far, and what was written."""
+
+import hashlib
+import json
+import os
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from filelock import FileLock, Timeout
+
+from sightwise.core.digest import digest
+from sightwise.core.errors import InputError
+from sightwise.store.database import connect, home, storage_errors
+
+FORMAT_VERSION = 1
+
+_TABLES = """
+    CREATE TABLE facts (name TEXT PRIMARY KEY, value TEXT NOT NULL);
+    CREATE TABLE results (
+        key TEXT PRIMARY KEY, stamp TEXT NOT NULL, status TEXT NOT NULL, result TEXT NOT NULL
+    );
+    CREATE TABLE pieces (hash BLOB PRIMARY KEY) WITHOUT ROWID
+"""
+
+
+class Entry(NamedTuple):
+    stamp: str
+    """The state of the row's image files when it was answered."""
+    status: str
+
+
+class Journal:
+    """One result per row key, so no row can double. Only one process may hold it."""
+
+    def __init__(self, output: Path) -> None:
+        name = digest(os.path.normcase(output.resolve()))[:24]
+        self._path = home() / "runs" / f"{name}.sqlite"
+        self._db = connect(self._path, _TABLES, FORMAT_VERSION)
+        self._lock = FileLock(self._path.with_suffix(".lock"))
+        try:
+            self._lock.acquire(blocking=False)
+        except Timeout:
+            self._db.close()
+            raise InputError(f"another run is writing {output}; wait, or pick another") from None
+
+    def fact(self, name: str) -> Any:
+        rows = self._execute("SELECT value FROM facts WHERE name = ?", name)
+        return json.loads(rows[0][0]) if rows else None
+
+    def set_fact(self, name: str, value: object) -> None:
+        self._execute("REPLACE INTO facts VALUES (?, ?)", name, json.dumps(value))
+
+    def entries(self) -> dict[str, Entry]:
+        rows = self._execute("SELECT key, stamp, status FROM results")
+        return {key: Entry(stamp, status) for key, stamp, status in rows}
+
+    def result(self, key: str) -> dict[str, Any]:
+        ((text,),) = self._execute("SELECT result FROM results WHERE key = ?", key)
+        result: dict[str, Any] = json.loads(text)
+        return result
+
+    def record(self, key: str, stamp: str, result: dict[str, Any]) -> None:
+        values = (key, stamp, result["status"], json.dumps(result))
+        self._execute("REPLACE INTO results VALUES (?, ?, ?, ?)", *values)
+
+    def forget_results(self) -> None:
+        self._execute("DELETE FROM results")
+
+    def claim(self, pieces: list[bytes]) -> None:
+        """Note lines or whole files before they are written, to recognise them later."""
+        for piece in pieces:
+            self._execute("INSERT OR IGNORE INTO pieces VALUES (?)", _hash(piece))
+
+    def wrote(self, piece: bytes) -> bool:
+        return bool(self._execute("SELECT 1 FROM pieces WHERE hash = ?", _hash(piece)))
+
+    def close(self) -> None:
+        self._db.close()
+        self._lock.release()
+
+    def _execute(self, statement: str, *values: object) -> list[Any]:
+        with storage_errors(self._path):
+            return self._db.execute(statement, values).fetchall()
+
+
+def _hash(piece: bytes) -> bytes:
+    return hashlib.blake2b(piece, digest_size=12).digest()

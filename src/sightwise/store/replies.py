@@ -1,0 +1,52 @@
+"""The reply cache, shared by all processes."""
+
+import json
+from dataclasses import asdict
+from pathlib import Path
+
+from sightwise.core.request import Reply
+from sightwise.store.database import connect, home, storage_errors
+
+FORMAT_VERSION = 1
+
+_TABLES = "CREATE TABLE replies (key TEXT PRIMARY KEY, reply TEXT NOT NULL) WITHOUT ROWID"
+
+
+class ReplyCache:
+    """Holds replies under hashes, and neither images nor questions."""
+
+    def __init__(self) -> None:
+        self.path: Path = home() / "replies.sqlite"
+        self._db = connect(self.path, _TABLES, FORMAT_VERSION)
+
+    def get(self, key: str) -> Reply | None:
+        with storage_errors(self.path):
+            row = self._db.execute("SELECT reply FROM replies WHERE key = ?", (key,)).fetchone()
+        if row is None:
+            return None
+        try:
+            stored = json.loads(row[0])
+            weights = tuple(stored.pop("option_probabilities"))
+            return Reply(**stored | {"cached": True}, option_probabilities=weights)
+        except (ValueError, TypeError, KeyError, AttributeError):
+            return None  # A damaged entry is a miss, and the new reply replaces it.
+
+    def put(self, key: str, reply: Reply) -> None:
+        with storage_errors(self.path):
+            self._db.execute("REPLACE INTO replies VALUES (?, ?)", (key, json.dumps(asdict(reply))))
+
+    def size(self) -> tuple[int, int]:
+        """Replies, and bytes on disk."""
+        with storage_errors(self.path):
+            (count,) = self._db.execute("SELECT count(*) FROM replies").fetchone()
+            self._db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+            return count, self.path.stat().st_size
+
+    def clear(self) -> int:
+        with storage_errors(self.path):
+            removed = self._db.execute("DELETE FROM replies").rowcount
+            self._db.execute("VACUUM")
+            return removed
+
+    def close(self) -> None:
+        self._db.close()
