@@ -1,0 +1,3 @@
+from sightwise.cli import main
+
+main()

@@ -1,0 +1,45 @@
+"""The `sightwise` command: parse, call, print."""
+
+import os
+import sys
+from typing import Annotated
+
+import typer
+
+from sightwise.cli.ask import ask
+from sightwise.cli.cache import cache
+from sightwise.cli.run import run
+from sightwise.core.errors import SightwiseError, one_line
+from sightwise.core.version import __version__
+
+# Plain help prints in a third of the time that rich's takes to import.
+app = typer.Typer(
+    no_args_is_help=True, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False
+)
+for command in (ask, run, cache):
+    app.command()(command)
+
+
+@app.callback(invoke_without_command=True)
+def _root(
+    version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False,
+) -> None:
+    """Ask a vision-language model many questions about many images, fast."""
+    if version:
+        print(__version__)
+        raise typer.Exit
+
+
+def main() -> None:
+    """Exit with 0 on success, 1 if a row failed, 2 for bad input and 130 on Ctrl-C."""
+    try:
+        app()
+    except SightwiseError as error:
+        print(f"error: {one_line(error)}", file=sys.stderr)
+        sys.exit(2)
+    except SystemExit as stop:
+        if stop.code == 130:
+            # All is saved, so don't wait for the engine to finish the image that it is on.
+            sys.stdout.flush()
+            os._exit(130)
+        raise

@@ -1,0 +1,1 @@
+"""The wrapper that methods call, and the backends behind it."""

@@ -1,0 +1,1 @@
+"""Answer one question or a table of them."""
