@@ -1,0 +1,1 @@
+"""Timings and accuracy checks. Run each from the repository root: `python -m benchmarks.NAME`."""

@@ -1,0 +1,81 @@
+"""Time sightwise beside transformers and llama.cpp, on the same weights, prompts and tiling."""
+
+import argparse
+from dataclasses import dataclass
+
+from benchmarks import gqa
+from benchmarks.measure import describe_cpu, measure, parser
+
+
+@dataclass(frozen=True)
+class Work:
+    per_image: int
+    detail: str
+    images: int
+
+
+WORKS = (Work(6, "full", 4), Work(1, "full", 8), Work(18, "low", 12))
+
+
+def fastest(args: argparse.Namespace, name: str, candidates: list[dict], work: Work) -> dict:
+    """Give a peer its best settings, found on other images than those that are reported."""
+    warm_up, *trial = gqa.load(args.data, "tune", 1 + work.images, work.per_image)
+    trial = [item for item in trial if item.image != warm_up.image]
+    return max(candidates, key=lambda c: measure(args, name, c, trial, [warm_up])["rate"])
+
+
+def transformers_settings(args: argparse.Namespace, detail: str) -> dict:
+    dtypes = [{"detail": "low", "dtype": d, "batch": 1} for d in ("float32", "bfloat16")]
+    best = fastest(args, "transformers", dtypes, Work(2, "low", 2)) | {"detail": detail}
+    sizes, trial = ((1, 6, 18), Work(18, "low", 1)) if detail == "low" else ((1, 3), Work(3, "full", 1))
+    return fastest(args, "transformers", [best | {"batch": size} for size in sizes], trial)
+
+
+def llama_settings(args: argparse.Namespace, detail: str) -> dict:
+    base = {"server": args.llama_server, "model": args.gguf, "threads": args.threads}
+    candidates = [
+        base | {"detail": "low", "mmproj": args.mmproj_one_tile, "flash": flash, "slots": slots}
+        for flash in ("on", "off")
+        for slots in (1, 4)
+    ]
+    if detail == "low":
+        return fastest(args, "llama.cpp", candidates, Work(18, "low", 4))
+    # With one question to an image, the trial weighs the encoder as full detail does.
+    best = fastest(args, "llama.cpp", candidates, Work(1, "low", 4))
+    return best | {"detail": detail, "mmproj": args.mmproj}
+
+
+def main() -> None:
+    arguments = parser(__doc__)
+    arguments.add_argument("--llama-server", help="a build for this CPU; omit to skip llama.cpp")
+    arguments.add_argument("--gguf", help="the language model, as Q8_0")
+    arguments.add_argument("--mmproj", help="the vision encoder")
+    arguments.add_argument("--mmproj-one-tile", help="the same, converted not to split images")
+    args = arguments.parse_args()
+    if args.llama_server and not (args.gguf and args.mmproj and args.mmproj_one_tile):
+        arguments.error("--llama-server needs --gguf, --mmproj and --mmproj-one-tile")
+
+    print(f"{describe_cpu()}, {args.threads} threads")
+    warm_up = gqa.load(args.data, "tune", 1, 1)
+    for work in WORKS:
+        items = gqa.load(args.data, "report", work.images, work.per_image)
+        settings = {
+            "sightwise": {"detail": work.detail},
+            "transformers": transformers_settings(args, work.detail),
+        }
+        if args.llama_server:
+            settings["llama.cpp"] = llama_settings(args, work.detail)
+        results = [measure(args, name, own, items, warm_up) for name, own in settings.items()]
+        print(f"\n{work.images} images x {work.per_image} questions, --detail {work.detail}\n")
+        print("| Program | Questions/s | sightwise is | Peak GB | Accuracy |\n|---|---|---|---|---|")
+        for result in results:
+            print(
+                f"| {result['description']} | {result['rate']:.3f} "
+                f"| {results[0]['rate'] / result['rate']:.2f}x | {result['peak_gigabytes']:.2f} "
+                f"| {gqa.accuracy(result['replies'], items):.1f} |",
+                flush=True,
+            )
+
+
+if __name__ == "__main__":
+    main()
