@@ -88,7 +88,14 @@ class LlamaServer:
     """Each slot takes one image's questions in a row, so that its prompt cache always hits."""
 
     def __init__(
-        self, detail: str, server: str, model: str, mmproj: str, threads: int, flash: str, slots: int
+        self,
+        detail: str,
+        server: str,
+        model: str,
+        mmproj: str,
+        threads: int,
+        flash: str,
+        slots: int,
     ) -> None:
         with socket.socket() as probe:
             probe.bind(("127.0.0.1", 0))
@@ -131,11 +138,15 @@ class LlamaServer:
         reply = self._call("/v1/chat/completions", json.dumps(body).encode())
         # A tile is 64 tokens, and a question under 60.
         if (reply["usage"]["prompt_tokens"] < 130) != (self.detail == "low"):
-            raise SystemExit(f"this mmproj doesn't tile as --detail {self.detail}: {reply['usage']}")
+            raise SystemExit(
+                f"this mmproj doesn't tile as --detail {self.detail}: {reply['usage']}"
+            )
         return reply["choices"][0]["message"]["content"]
 
     def _call(self, path: str, body: bytes | None = None) -> dict:
-        request = urllib.request.Request(self.url + path, body, {"Content-Type": "application/json"})
+        request = urllib.request.Request(
+            self.url + path, body, {"Content-Type": "application/json"}
+        )
         with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(request) as response:
             return json.load(response)
 

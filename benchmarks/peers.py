@@ -27,7 +27,9 @@ def fastest(args: argparse.Namespace, name: str, candidates: list[dict], work: W
 def transformers_settings(args: argparse.Namespace, detail: str) -> dict:
     dtypes = [{"detail": "low", "dtype": d, "batch": 1} for d in ("float32", "bfloat16")]
     best = fastest(args, "transformers", dtypes, Work(2, "low", 2)) | {"detail": detail}
-    sizes, trial = ((1, 6, 18), Work(18, "low", 1)) if detail == "low" else ((1, 3), Work(3, "full", 1))
+    sizes, trial = (
+        ((1, 6, 18), Work(18, "low", 1)) if detail == "low" else ((1, 3), Work(3, "full", 1))
+    )
     return fastest(args, "transformers", [best | {"batch": size} for size in sizes], trial)
 
 
@@ -67,7 +69,9 @@ def main() -> None:
             settings["llama.cpp"] = llama_settings(args, work.detail)
         results = [measure(args, name, own, items, warm_up) for name, own in settings.items()]
         print(f"\n{work.images} images x {work.per_image} questions, --detail {work.detail}\n")
-        print("| Program | Questions/s | sightwise is | Peak GB | Accuracy |\n|---|---|---|---|---|")
+        print(
+            "| Program | Questions/s | sightwise is | Peak GB | Accuracy |\n|---|---|---|---|---|"
+        )
         for result in results:
             print(
                 f"| {result['description']} | {result['rate']:.3f} "

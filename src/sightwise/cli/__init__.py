@@ -14,7 +14,10 @@ from sightwise.core.version import __version__
 
 # Plain help prints in a third of the time that rich's takes to import.
 app = typer.Typer(
-    no_args_is_help=True, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
 )
 for command in (ask, run, cache):
     app.command()(command)

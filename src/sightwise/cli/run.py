@@ -16,7 +16,9 @@ def run(
     source: Annotated[Path, typer.Argument(metavar="TABLE|FOLDER")],
     output: Annotated[
         Path,
-        typer.Option("-o", "--output", metavar="FILE", help=".csv, .tsv, .jsonl, .xlsx or .parquet"),
+        typer.Option(
+            "-o", "--output", metavar="FILE", help=".csv, .tsv, .jsonl, .xlsx or .parquet"
+        ),
     ],
     questions: Annotated[
         list[str] | None,

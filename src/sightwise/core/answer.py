@@ -85,5 +85,7 @@ class Answer:
         return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
     def _repr_html_(self) -> str:
-        note = "" if self.confidence is None else f" <small>confidence {self.confidence:.0%}</small>"
+        note = (
+            "" if self.confidence is None else f" <small>confidence {self.confidence:.0%}</small>"
+        )
         return f'<p style="white-space:pre-wrap"><b>{html.escape(str(self))}</b>{note}</p>'

@@ -23,7 +23,9 @@ def resume(journal: Journal, output: Path, settings: dict[str, Any], rows: list[
     journal.set_fact("finished", False)
     stamps = {images: stamp(images) for images in {row.images for row in rows}} if entries else {}
     return {
-        row.key for row in rows if row.key in entries and entries[row.key].stamp == stamps[row.images]
+        row.key
+        for row in rows
+        if row.key in entries and entries[row.key].stamp == stamps[row.images]
     }
 
 

@@ -79,7 +79,9 @@ def _from_folder(folder: Path, questions: Sequence[str], choices: tuple[str, ...
 
 def _from_table(path: Path, default_choices: tuple[str, ...]) -> Rows:
     table = read_table(path, ("image", "question"))
-    image, question, choices = (table.column(name) or "" for name in ("image", "question", "choices"))
+    image, question, choices = (
+        table.column(name) or "" for name in ("image", "question", "choices")
+    )
 
     @cache
     def locate(name: str) -> Path:

@@ -32,7 +32,9 @@ def connect(path: Path, tables: str, version: int) -> sqlite3.Connection:
                 raise StorageError(f"{path} was written by a newer sightwise; upgrade to open it")
             if found == 0:
                 connection.execute("PRAGMA journal_mode = WAL")
-                connection.executescript(f"BEGIN; {tables}; PRAGMA user_version = {version}; COMMIT")
+                connection.executescript(
+                    f"BEGIN; {tables}; PRAGMA user_version = {version}; COMMIT"
+                )
         connection.execute("PRAGMA synchronous = NORMAL")
         return connection
 
