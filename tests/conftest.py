@@ -1,0 +1,68 @@
+import asyncio
+from functools import cache
+from pathlib import Path
+
+import pytest
+from PIL import Image
+
+from sightwise.core.request import Reply
+
+ROOT = Path(__file__).parent.parent
+EXAMPLES = ROOT / "examples"
+
+
+def shared(relative):
+    """A path in the reference material beside the checkout. The test skips without it."""
+    path = ROOT.parent / "shared" / relative
+    if not path.exists():
+        pytest.skip(f"needs ../shared/{relative}", allow_module_level=True)
+    return path
+
+
+@pytest.fixture(autouse=True)
+def own_home(tmp_path_factory, monkeypatch):
+    monkeypatch.setenv("SIGHTWISE_HOME", str(tmp_path_factory.mktemp("home")))
+
+
+@pytest.fixture(scope="session")
+def checkpoint(tmp_path_factory):
+    """The folder of a tiny model, by its builder's name in `tiny`."""
+    from tests import tiny
+
+    return cache(lambda name: tiny.save(getattr(tiny, name), tmp_path_factory.mktemp(name)))
+
+
+@pytest.fixture
+def photos(tmp_path, monkeypatch):
+    """A working folder that holds red.png, green.png and blue.png."""
+    monkeypatch.chdir(tmp_path)
+    for colour in ("red", "green", "blue"):
+        Image.new("RGB", (8, 8), colour).save(f"{colour}.png")
+    return tmp_path
+
+
+class ScriptedBackend:
+    """Replies with `script(request)`, which by default names the images and echoes the prompt."""
+
+    revision = identity = "scripted"
+
+    def __init__(self):
+        self.requests = []
+        self.script = lambda request: " ".join(
+            [*(Path(media.name).stem for media in request.media), request.prompt]
+        )
+
+    async def generate(self, request):
+        self.requests.append(request)
+        for media in request.media:
+            media.decode()
+        await asyncio.sleep(0)
+        reply = self.script(request)
+        return reply if isinstance(reply, Reply) else Reply(reply)
+
+
+@pytest.fixture
+def model(monkeypatch):
+    backend = ScriptedBackend()
+    monkeypatch.setattr("sightwise.runs.answerer.LocalBackend", lambda *_: backend)
+    return backend
