@@ -1,7 +1,7 @@
 """Options that several commands take."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, cast
 
 from typer import Option
 
@@ -35,4 +35,4 @@ def shared(arguments: dict[str, object]) -> settings.Options:
     """Pick the settings out of a command's `locals()`."""
     names = settings.Options.__annotations__.keys() & arguments.keys()
     picked = {name: arguments[name] for name in names} | {"cache": not arguments["no_cache"]}
-    return picked  # type: ignore[return-value]
+    return cast(settings.Options, picked)

@@ -38,6 +38,10 @@ class Schema:
 
         def parse(text: str) -> Any:
             value = json.loads(text)
+            for error in list(validator.iter_errors(value)):
+                if error.validator == "uniqueItems":  # No grammar can rule repeats out.
+                    items: Any = error.instance
+                    items[:] = [item for n, item in enumerate(items) if item not in items[:n]]
             if problem := next(validator.iter_errors(value), None):
                 raise ValueError(problem.message)
             return value

@@ -11,16 +11,10 @@ from torch import Tensor
 
 from sightwise.core.errors import InputError
 
-# Free whitespace lets a small model indent for ever. Keywords that no grammar can express,
-# such as uniqueItems, are left to the validation that follows.
-_STYLE: Any = {
-    "whitespace_flexible": False,
-    "item_separator": ", ",
-    "key_separator": ": ",
-    "coerce_one_of": True,
-    "lenient": True,
-}
-_CLOSERS = ("}", "]", '"', ",")
+# Denied whitespace, a small model writes junk in its place; given any amount, it indents for
+# ever. Keywords that no grammar can express are left to the validation that follows.
+_STYLE: Any = {"whitespace_pattern": r"[\x20\x0A]{1,16}", "coerce_one_of": True, "lenient": True}
+_OPENS_UP = {"additionalProperties", "patternProperties", "minProperties", "anyOf", "oneOf", "$ref"}
 
 
 class Grammars:
@@ -28,48 +22,79 @@ class Grammars:
 
     def __init__(self, tokenizer: Any, width: int, stops: list[int]) -> None:
         self.tokens = llguidance.hf.from_tokenizer(tokenizer, max(width, len(tokenizer)), stops)
-        self.closers = [*stops, *(self.tokens.greedy_tokenize(mark)[-1] for mark in _CLOSERS)]
+        self.quote, *marks = (self.tokens.greedy_tokenize(mark)[-1] for mark in '"}],')
+        self.closers = [*stops, *marks]
 
     def for_schema(self, schema: dict[str, Any]) -> "JsonGuide":
-        grammar = LLMatcher.grammar_from_json_schema(json.dumps(schema), _STYLE)
-        return JsonGuide(LLMatcher(self.tokens, grammar, log_level=0), self.closers)
+        text = json.dumps(schema)
+        if '"allOf"' not in text:  # Its parts must each allow the others' keys.
+            text = json.dumps(json.loads(text, object_hook=_only_named_keys))
+        grammar = LLMatcher.grammar_from_json_schema(text, _STYLE)
+        return JsonGuide(LLMatcher(self.tokens, grammar, log_level=0), self)
 
 
 class JsonGuide:
     """Follows one reply through its grammar."""
 
-    def __init__(self, matcher: LLMatcher, closers: list[int]) -> None:
+    def __init__(self, matcher: LLMatcher, grammars: Grammars) -> None:
+        self.fields = 0
+        """How many fields of the outermost object are finished."""
         self._matcher = matcher
-        self._closers = closers
+        self._grammars = grammars
+        self._open = ""
+        self._in_string = self._escaped = False
         self._check()
 
     @property
     def complete(self) -> bool:
         return self._matcher.is_stopped()
 
-    def pick(self, logits: Tensor, *, closing: bool) -> int:
+    def advance(self, logits: Tensor, *, closing: bool) -> list[int]:
+        """Pick a token, and add those that must follow it, such as a key: they need no pass."""
+        token = self._pick(logits, closing)
+        self._matcher.consume_token(token)
+        forced = self._matcher.compute_ff_tokens()
+        self._matcher.consume_tokens(forced)
+        self._check()
+        self._follow(self._grammars.tokens.decode_str([token, *forced]))
+        return [token, *forced]
+
+    def _pick(self, logits: Tensor, closing: bool) -> int:
         """The likeliest legal token or, when `closing`, one that brings the end nearer."""
         bias = torch.frombuffer(bytearray(self._matcher.compute_logit_bias()), dtype=torch.uint8)
         self._check()
         banned = bias[: len(logits)] == 0
         if closing:
-            for token in self._closers:
+            for token in [self._grammars.quote] if self._in_string else self._grammars.closers:
                 if not banned[token]:
                     return token
         return int(logits.masked_fill(banned, -torch.inf).argmax())
 
-    def accept(self, token: int) -> None:
-        self._matcher.consume_token(token)
-        self._check()
-
-    def take_forced(self) -> list[int]:
-        """Accept the tokens that must come next, such as a key. They need no pass each."""
-        tokens = self._matcher.compute_ff_tokens()
-        self._matcher.consume_tokens(tokens)
-        self._check()
-        return tokens
+    def _follow(self, text: str) -> None:
+        for mark in text:
+            if self._in_string:
+                self._in_string = self._escaped or mark != '"'
+                self._escaped = mark == "\\" and not self._escaped
+            elif mark == '"':
+                self._in_string = True
+            elif mark in "{[":
+                self._open += mark
+            elif mark in "}]":
+                self._open = self._open[:-1]
+            elif mark == "," and self._open == "{":
+                self.fields += 1
 
     def _check(self) -> None:
         if self._matcher.is_error():
             cause = self._matcher.get_error().splitlines()[0]
             raise InputError(f"the schema can't be enforced: {cause}")
+
+
+def _only_named_keys(node: dict[str, Any]) -> dict[str, Any]:
+    """JSON Schema allows other keys by default, and a small model would invent them."""
+    named = node.get("properties")
+    if node.get("type") != "object" or not named or not isinstance(named, dict):
+        return node
+    if _OPENS_UP & node.keys() or not named.keys() >= set(node.get("required", ())):
+        return node
+    return node | {"additionalProperties": False}

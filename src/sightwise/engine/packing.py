@@ -61,7 +61,8 @@ class Pack:
 
     def extend(self, counts: dict[int, int]) -> None:
         """Make room for the coming pass: so many new tokens for each sequence, by its number."""
-        owners, indices = [], []
+        owners: list[int] = []
+        indices: list[int] = []
         for owner, count in counts.items():
             owners += [owner] * count
             indices += range(self.lengths[owner], self.lengths[owner] + count)

@@ -11,6 +11,7 @@ from sightwise.engine.vocabulary import Vocabulary
 CLOSING_TOKENS = 1024
 """How far past its limit a structured reply may run, to write what its schema still requires."""
 
+_TOKENS_PER_LATE_FIELD = 48
 _LOOP_CHECK_EVERY = 8
 
 
@@ -26,6 +27,8 @@ class Sequence:
         self._vocabulary = vocabulary
         self._log_probability = 0.0
         self._cut: Finish | None = None
+        self._cut_at = self.limit
+        self._closing = False
         schema = request.schema
         self._guide = None if schema is None else vocabulary.grammars.for_schema(schema)
 
@@ -62,17 +65,20 @@ class Sequence:
 
     def _advance_json(self, logits: Tensor) -> None:
         assert self._guide is not None
-        token = self._guide.pick(logits, closing=self._cut is not None)
-        self._guide.accept(token)
-        self.generated += [token, *self._guide.take_forced()]
-        if self._guide.complete or len(self.generated) >= self.limit + CLOSING_TOKENS:
+        fields = self._guide.fields
+        self.generated += self._guide.advance(logits, closing=self._closing)
+        count = len(self.generated)
+        if self._guide.complete or count >= self.limit + CLOSING_TOKENS:
             self._finish(self._cut or "stop", None)
-        else:
-            self._cut = self._cut or self._reason_to_cut()
+        elif self._cut and self._guide.fields > fields and count < self.limit + CLOSING_TOKENS // 2:
+            # One runaway field mustn't leave the required ones after it empty.
+            self._closing, self._cut_at = False, max(self.limit, count + _TOKENS_PER_LATE_FIELD)
+        elif not self._closing and (reason := self._reason_to_cut()):
+            self._closing, self._cut = True, self._cut or reason
 
     def _reason_to_cut(self) -> Finish | None:
         count = len(self.generated)
-        if count >= self.limit:
+        if count >= self._cut_at:
             return "length"
         due = self.request.stop_loops and count % _LOOP_CHECK_EVERY == 0
         return "loop" if due and ends_in_loop(self._vocabulary.decode(self.generated)) else None

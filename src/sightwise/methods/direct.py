@@ -1,6 +1,5 @@
 """Ask the model once, in the form that suits the question."""
 
-import json
 from string import ascii_uppercase
 
 from sightwise.core.answer import Answer
@@ -8,6 +7,7 @@ from sightwise.core.question import Question
 from sightwise.core.request import Option
 from sightwise.core.schema import Schema
 from sightwise.methods.forms import wants_short_answer, wants_yes_or_no
+from sightwise.methods.outline import outline
 from sightwise.methods.reading import read_json, read_option, read_raw, read_text
 from sightwise.methods.trace import Trace
 
@@ -15,7 +15,7 @@ SHORT = "Answer with a single word or a short phrase."
 YES_OR_NO = "Answer yes or no."
 PICK_LETTER = "Choices:\n{choices}\nAnswer with the letter."
 PICK_NAME = "Answer with one of these, in quotes: {choices}"
-FILL_SCHEMA = "Answer in JSON that fits this schema: {schema}"
+FILL_SCHEMA = "Answer briefly, in JSON of this form: {outline}"
 
 _YES_NO = (Option("yes", "yes"), Option("no", "no"))
 _LEAST_YES_NO_WEIGHT = 0.5
@@ -58,7 +58,7 @@ async def _choose(question: Question, trace: Trace) -> Answer:
 
 
 async def _fill_schema(question: Question, schema: Schema, trace: Trace) -> Answer:
-    wording = FILL_SCHEMA.format(schema=json.dumps(schema.document, ensure_ascii=False))
+    wording = FILL_SCHEMA.format(outline=outline(schema.document))
     reply = await trace.ask(
         "answer",
         question.media,

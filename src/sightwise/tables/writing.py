@@ -69,7 +69,7 @@ def _write_xlsx(buffer: io.BytesIO, columns: list[str], records: list[Record]) -
     with xlsxwriter.Workbook(buffer, {"in_memory": True}) as book:
         sheet = book.add_worksheet("results")
         bold = book.add_format({"bold": True})
-        dates = {
+        dates: dict[type, Any] = {
             datetime.date: book.add_format({"num_format": "yyyy-mm-dd"}),
             datetime.datetime: book.add_format({"num_format": "yyyy-mm-dd hh:mm:ss"}),
         }
