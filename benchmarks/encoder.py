@@ -15,6 +15,7 @@ from PIL import Image
 from benchmarks import gqa
 from benchmarks.measure import describe_cpu, parser
 from sightwise.core.settings import DEFAULT_MODEL
+from sightwise.engine.graph_encoder import GraphEncoder, import_openvino
 from sightwise.engine.hardware import detect
 from sightwise.engine.tiles import FusedEncoderLayer
 
@@ -35,6 +36,10 @@ def plain(layers, dtype):
 
 def fused(layers, dtype, int8):
     return plain(Stack(FusedEncoderLayer(layer.to(dtype), int8=int8) for layer in layers), dtype)
+
+
+def graph(layers, int8):
+    return GraphEncoder(layers, 1024, 768, int8=int8)
 
 
 def merged(layers, dtype, share, after=3):
@@ -87,8 +92,7 @@ def onnx_runtime(layers, int8):
 
 
 def openvino(layers, kind):
-    import openvino
-
+    openvino = import_openvino()
     options = {"INFERENCE_PRECISION_HINT": kind, "INFERENCE_NUM_THREADS": torch.get_num_threads()}
     with tempfile.TemporaryDirectory() as folder:
         model = openvino.Core().compile_model(exported(layers, folder), "CPU", options)
@@ -104,13 +108,15 @@ def candidates() -> dict:
         "torchao int8, compiled": partial(torchao_int8, dtype=native, compiled=True),
         "ONNX Runtime fp32": partial(onnx_runtime, int8=False),
         "ONNX Runtime int8": partial(onnx_runtime, int8=True),
-        "OpenVINO fp32": partial(openvino, kind="f32"),
-        "OpenVINO bf16": partial(openvino, kind="bf16"),
-        "sightwise fp32": partial(fused, dtype=torch.float32, int8=False),
-        "sightwise bf16": partial(fused, dtype=torch.bfloat16, int8=False),
-        "sightwise int8": partial(fused, dtype=native, int8=True),
-        "sightwise int8, 25% of patches merged": partial(merged, dtype=native, share=0.25),
-        "sightwise int8, 50% of patches merged": partial(merged, dtype=native, share=0.5),
+        "OpenVINO from ONNX, fp32": partial(openvino, kind="f32"),
+        "OpenVINO from ONNX, bf16": partial(openvino, kind="bf16"),
+        "oneDNN layers, fp32": partial(fused, dtype=torch.float32, int8=False),
+        "oneDNN layers, bf16": partial(fused, dtype=torch.bfloat16, int8=False),
+        "oneDNN layers, int8": partial(fused, dtype=native, int8=True),
+        "The same, 25% of patches merged": partial(merged, dtype=native, share=0.25),
+        "The same, 50% of patches merged": partial(merged, dtype=native, share=0.5),
+        "OpenVINO graph, bf16": partial(graph, int8=False),
+        "OpenVINO graph, int8": partial(graph, int8=True),
     }
 
 

@@ -3,6 +3,7 @@
 import json
 from collections import defaultdict
 from dataclasses import dataclass
+from itertools import groupby
 from pathlib import Path
 
 # The wording that lmms-eval and VLMEvalKit put after a GQA question.
@@ -17,28 +18,30 @@ class Item:
     answer: str
 
 
-def load(data: Path, split: str, images: int, per_image: int) -> list[Item]:
+def load_split(data: Path, split: str) -> list[Item]:
     """Every third image is for `tune`, and the rest for `report`. Grouped by image."""
     records = json.loads((data / "gqa/testdev_balanced_questions.json").read_text())
     by_image = defaultdict(list)
     for record in records.values():
         by_image[record["imageId"]].append(record)
-    names = [
-        name
-        for number, name in enumerate(sorted(by_image))
-        if (number % 3 == 0) == (split == "tune") and len(by_image[name]) >= per_image
-    ]
-    if len(names) < images:
-        raise SystemExit(f"only {len(names)} {split} images have {per_image} questions")
     return [
         Item(
             str((data / f"gqa/images/{name}.jpg").resolve()),
             f"{record['question']}\n{INSTRUCTION}",
             record["answer"],
         )
-        for name in names[:images]
-        for record in by_image[name][:per_image]
+        for number, name in enumerate(sorted(by_image))
+        if (number % 3 == 0) == (split == "tune")
+        for record in by_image[name]
     ]
+
+
+def load(data: Path, split: str, images: int, per_image: int) -> list[Item]:
+    groups = (list(group) for _, group in groupby(load_split(data, split), lambda i: i.image))
+    enough = [group[:per_image] for group in groups if len(group) >= per_image]
+    if len(enough) < images:
+        raise SystemExit(f"only {len(enough)} {split} images have {per_image} questions")
+    return [item for group in enough[:images] for item in group]
 
 
 def is_right(reply: str, item: Item) -> bool:

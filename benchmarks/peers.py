@@ -1,7 +1,7 @@
 """Time sightwise beside transformers and llama.cpp, on the same weights, prompts and tiling."""
 
 import argparse
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from benchmarks import gqa
 from benchmarks.measure import describe_cpu, measure, parser
@@ -14,7 +14,7 @@ class Work:
     images: int
 
 
-WORKS = (Work(6, "full", 4), Work(1, "full", 8), Work(18, "low", 12))
+WORKS = (Work(6, "full", 8), Work(1, "full", 12), Work(18, "low", 12))
 
 
 def fastest(args: argparse.Namespace, name: str, candidates: list[dict], work: Work) -> dict:
@@ -33,29 +33,28 @@ def transformers_settings(args: argparse.Namespace, detail: str) -> dict:
     return fastest(args, "transformers", [best | {"batch": size} for size in sizes], trial)
 
 
-def llama_settings(args: argparse.Namespace, detail: str) -> dict:
+def llama_settings(args: argparse.Namespace, detail: str, encoders: list[str]) -> dict:
     base = {"server": args.llama_server, "model": args.gguf, "threads": args.threads}
     candidates = [
-        base | {"detail": "low", "mmproj": args.mmproj_one_tile, "flash": flash, "slots": slots}
+        base | {"detail": detail, "mmproj": encoder, "flash": flash, "slots": 1}
+        for encoder in encoders
         for flash in ("on", "off")
-        for slots in (1, 4)
     ]
-    if detail == "low":
-        return fastest(args, "llama.cpp", candidates, Work(18, "low", 4))
-    # With one question to an image, the trial weighs the encoder as full detail does.
-    best = fastest(args, "llama.cpp", candidates, Work(1, "low", 4))
-    return best | {"detail": detail, "mmproj": args.mmproj}
+    trial = Work(18, "low", 4) if detail == "low" else Work(6, "full", 1)
+    best = fastest(args, "llama.cpp", candidates, trial)
+    several = [best | {"slots": slots} for slots in (1, 2, 4)]
+    return fastest(args, "llama.cpp", several, replace(trial, images=4))
 
 
 def main() -> None:
     arguments = parser(__doc__)
     arguments.add_argument("--llama-server", help="a build for this CPU; omit to skip llama.cpp")
     arguments.add_argument("--gguf", help="the language model, as Q8_0")
-    arguments.add_argument("--mmproj", help="the vision encoder")
-    arguments.add_argument("--mmproj-one-tile", help="the same, converted not to split images")
+    arguments.add_argument("--mmproj", nargs="+", help="vision encoders; the fastest is used")
+    arguments.add_argument("--mmproj-one-tile", nargs="+", help="the same, for --detail low")
     args = arguments.parse_args()
-    if args.llama_server and not (args.gguf and args.mmproj and args.mmproj_one_tile):
-        arguments.error("--llama-server needs --gguf, --mmproj and --mmproj-one-tile")
+    if args.llama_server and not (args.gguf and args.mmproj):
+        arguments.error("--llama-server needs --gguf and --mmproj")
 
     print(f"{describe_cpu()}, {args.threads} threads")
     warm_up = gqa.load(args.data, "tune", 1, 1)
@@ -65,8 +64,9 @@ def main() -> None:
             "sightwise": {"detail": work.detail},
             "transformers": transformers_settings(args, work.detail),
         }
-        if args.llama_server:
-            settings["llama.cpp"] = llama_settings(args, work.detail)
+        encoders = args.mmproj_one_tile if work.detail == "low" else args.mmproj
+        if args.llama_server and encoders:
+            settings["llama.cpp"] = llama_settings(args, work.detail, encoders)
         results = [measure(args, name, own, items, warm_up) for name, own in settings.items()]
         print(f"\n{work.images} images x {work.per_image} questions, --detail {work.detail}\n")
         print(

@@ -46,7 +46,9 @@ def answer_all(runner, cases):
     scheduler._retry_one_by_one = lambda: pytest.fail("a packed pass failed")
     while scheduler.step():
         pass
-    return [(reply.text, math.log(reply.probability)) for reply in (j.future.result() for j in jobs)]
+    return [
+        (reply.text, math.log(reply.probability)) for reply in (j.future.result() for j in jobs)
+    ]
 
 
 @pytest.mark.parametrize("family", FAST + OTHER)

@@ -61,8 +61,15 @@ class Idefics3(Family):
         if vision.config.hidden_act != "gelu_pytorch_tanh":
             return super().speed_up_vision(plan)
         layers = vision.encoder.layers
-        for index in range(len(layers)):
-            layers[index] = FusedEncoderLayer(layers[index], int8=plan.int8_vision)
+        if plan.dtype == torch.bfloat16:
+            from sightwise.engine.graph_encoder import GraphEncoder
+
+            shape = vision.embeddings.position_embedding.weight.shape
+            graph = GraphEncoder(layers, *shape, int8=plan.int8_vision)
+            vision.encoder.layers = torch.nn.ModuleList([graph])
+        else:
+            for index in range(len(layers)):
+                layers[index] = FusedEncoderLayer(layers[index], int8=plan.int8_vision)
         return replace_linears(self.model.model.connector, int8=False)
 
     def encode(self, inputs: Any) -> Features:

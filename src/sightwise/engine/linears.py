@@ -4,13 +4,13 @@ torch's default float32 kernel runs at under half this speed on AMD chips, and i
 lays the weights out again on every call.
 """
 
-import math
 from functools import cache
 
 import torch
 from torch import Tensor, nn
 
-ROTATION_BLOCK = 64
+from sightwise.engine.quantizing import quantize_weight, rotation, round_to_int8, row_peaks
+
 _ZERO_POINT = 128  # oneDNN's fast kernels take unsigned inputs; signed ones are 1000x slower.
 _TYPICAL_ROWS = 1024
 
@@ -34,10 +34,7 @@ class PackedLinear(nn.Module):
 
 
 class Int8Linear(nn.Module):
-    """Multiplies in int8, and needs no calibration data.
-
-    A few huge channels would take the whole int8 range. So inputs and weights both pass through
-    the same orthogonal rotation, which leaves their product alone and spreads those channels out.
+    """Multiplies in int8.
 
     Each row of the input gets its own scale, which keeps requests in a batch independent. With
     `one_scale` the input shares one, so that the kernel can also apply the bias and the GELU.
@@ -47,8 +44,7 @@ class Int8Linear(nn.Module):
         self, weight: Tensor, bias: Tensor | None, *, gelu: bool = False, one_scale: bool = False
     ) -> None:
         super().__init__()
-        rotated = _rotate(weight.float())
-        levels, scales = _round(rotated, _row_peaks(rotated), _weight_limit())
+        levels, scales = quantize_weight(weight, _weight_limit())
         self.packed = torch.ops.onednn.qlinear_prepack(levels, [_TYPICAL_ROWS, weight.shape[1]])
         self.scales = scales.flatten()
         self.zeros = torch.zeros(len(weight), dtype=torch.long)
@@ -57,9 +53,10 @@ class Int8Linear(nn.Module):
         self.post_op = _post_op(gelu)
 
     def forward(self, x: Tensor) -> Tensor:
-        rotated = _rotate(x)
-        peaks = _row_peaks(rotated)
-        levels, scale = _round(rotated, peaks.max() if self.one_scale else peaks, 127)
+        rotate, block = _rotator(x.shape[-1], x.dtype)
+        rotated = rotate(x.reshape(-1, block)).view(x.shape)
+        peaks = row_peaks(rotated)
+        levels, scale = round_to_int8(rotated, peaks.max() if self.one_scale else peaks, 127)
         unsigned = levels.view(torch.uint8).bitwise_xor_(_ZERO_POINT)
         if self.one_scale:
             return self._multiply(unsigned, float(scale), self.shift, x.dtype)
@@ -90,32 +87,10 @@ def multiply_transposed(a: Tensor, b: Tensor) -> Tensor:
     return product
 
 
-def _rotate(x: Tensor) -> Tensor:
-    block = math.gcd(x.shape[-1], ROTATION_BLOCK)
-    rotated: Tensor = _rotation(block, x.dtype)(x.reshape(-1, block))
-    return rotated.view(x.shape)
-
-
 @cache
-def _rotation(size: int, dtype: torch.dtype) -> PackedLinear:
-    """A Hadamard matrix, with signs flipped so that a constant input is spread out too."""
-    matrix = torch.ones(1, 1)
-    while len(matrix) < size:
-        matrix = torch.kron(torch.tensor([[1.0, 1.0], [1.0, -1.0]]), matrix)
-    signs = torch.randint(2, (size,), generator=torch.Generator().manual_seed(0)) * 2 - 1
-    return PackedLinear((matrix * signs / math.sqrt(size)).to(dtype), None)
-
-
-def _row_peaks(x: Tensor) -> Tensor:
-    # Two reductions, since `abs` would write a second copy of the input.
-    return torch.maximum(x.amax(-1, keepdim=True), x.amin(-1, keepdim=True).neg_())
-
-
-def _round(x: Tensor, peak: Tensor, limit: int) -> tuple[Tensor, Tensor]:
-    """Round `x`, which is overwritten, to steps of the returned scale."""
-    # Half a step of slack keeps bfloat16's own rounding from carrying a value past the limit.
-    scale = (peak / (limit - 0.5)).clamp_min_(1e-12)
-    return x.div_(scale).round_().to(torch.int8), scale
+def _rotator(width: int, dtype: torch.dtype) -> tuple[PackedLinear, int]:
+    matrix = rotation(width)
+    return PackedLinear(matrix.to(dtype), None), len(matrix)
 
 
 @cache

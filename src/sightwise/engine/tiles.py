@@ -1,4 +1,4 @@
-"""A faster layer for the SigLIP encoder that reads SmolVLM's tiles: most of an image's cost."""
+"""A faster layer for the SigLIP encoder that reads SmolVLM's tiles, with float32 inputs."""
 
 from typing import Any
 
