@@ -1,0 +1,79 @@
+"""Pretrained weights on the sample photos. They download on first use."""
+
+import json
+import signal
+import subprocess
+import sys
+from typing import Literal
+
+import pydantic
+import pytest
+import torch
+import transformers
+from PIL import Image
+
+import sightwise
+from sightwise.core.settings import DEFAULT_MODEL
+from sightwise.models.weights import find_weights
+from tests import tiny
+from tests.conftest import EXAMPLES
+
+pytestmark = pytest.mark.real_model
+
+BLIP = "Salesforce/blip-vqa-base"
+CAT, COFFEE = EXAMPLES / "cat.jpg", EXAMPLES / "coffee.jpg"
+
+
+def test_the_readme_question_is_answered():
+    assert sightwise.ask(CAT, "What animal is this?").value.lower() == "cat"
+
+
+@pytest.mark.parametrize("model", [DEFAULT_MODEL, BLIP])
+def test_yes_no_and_choices_follow_the_photo(model):
+    def answers(question, **options):
+        options |= {"model": model, "detail": "low"}
+        return [sightwise.ask(image, question, **options).value for image in (CAT, COFFEE)]
+
+    assert answers("Is there a cat?") == ["yes", "no"]
+    assert answers("What is this?", choices="rocket,coffee,cat") == ["cat", "coffee"]
+
+
+def test_a_pydantic_model_is_filled_from_the_photo():
+    class Subject(pydantic.BaseModel):
+        name: str
+        kind: Literal["vehicle", "animal", "drink"]
+
+    subject = sightwise.ask(CAT, "What is this?", schema=Subject, detail="low").value
+    assert "cat" in subject.name.lower()
+    assert subject.kind == "animal"
+
+
+def test_fp32_writes_what_generate_writes():
+    reference = tiny.Reference(find_weights(DEFAULT_MODEL).folder)
+    for paths in ([CAT], [COFFEE, CAT]):
+        images = [*map(Image.open, paths)]
+        expected, _ = reference.answer(images, "What do you see?", 16, do_image_splitting=False)
+        options = {"raw": True, "detail": "low", "precision": "fp32", "max_tokens": 16}
+        assert sightwise.ask(paths, "What do you see?", **options).value == expected
+
+
+def test_blip_writes_what_generate_writes():
+    folder, question = find_weights(BLIP).folder, "What colour is the saucer?"
+    processor = transformers.AutoProcessor.from_pretrained(folder)
+    model = transformers.BlipForQuestionAnswering.from_pretrained(folder, dtype=torch.float32)
+    (ids,) = model.generate(**processor(Image.open(COFFEE), question, return_tensors="pt"))
+    answer = sightwise.ask(COFFEE, question, model=BLIP, precision="fp32")
+    assert answer.value == processor.decode(ids, skip_special_tokens=True)
+
+
+def test_ctrl_c_stops_a_run_and_the_same_command_finishes_it(tmp_path):
+    options = ["-q", "Is there a cat?", "-o", tmp_path / "out.jsonl", "--detail", "low", "--json"]
+    command = [sys.executable, "-m", "sightwise", "run", EXAMPLES, *options]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as run:
+        assert run.stderr.readline() == "0/3 rows\n"
+        run.send_signal(signal.SIGINT)
+        assert run.stderr.read() == "Stopped. Run the same command to continue.\n"
+    assert run.returncode == 130
+    assert json.loads(subprocess.check_output(command))["answered"] == 3
+    rows = map(json.loads, (tmp_path / "out.jsonl").read_text().splitlines())
+    assert [row["prediction"] for row in rows] == ["yes", "no", "no"]
