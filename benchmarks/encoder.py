@@ -1,4 +1,4 @@
-"""Time the default model's vision encoder on each runtime, and measure how far its features move."""
+"""Time the vision encoder on each runtime, and measure how far its features move."""
 
 import copy
 import json

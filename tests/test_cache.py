@@ -91,7 +91,8 @@ def test_an_empty_reply_is_not_kept(model):
 def test_two_processes_share_a_new_cache():
     script = (
         "import sys; from sightwise.store.replies import *; cache = ReplyCache()\n"
-        "for n in range(300): cache.put(f'{sys.argv[1]}{n}', Reply(str(n))); cache.put('x', Reply(''))"
+        "for n in range(300):\n"
+        "    cache.put(f'{sys.argv[1]}{n}', Reply(str(n))); cache.put('x', Reply(''))"
     )
     writers = [subprocess.Popen([sys.executable, "-c", script, name]) for name in "ab"]
     assert [writer.wait() for writer in writers] == [0, 0]

@@ -61,7 +61,8 @@ def test_blip_writes_what_generate_writes():
     folder, question = find_weights(BLIP).folder, "What colour is the saucer?"
     processor = transformers.AutoProcessor.from_pretrained(folder)
     model = transformers.BlipForQuestionAnswering.from_pretrained(folder, dtype=torch.float32)
-    (ids,) = model.generate(**processor(Image.open(COFFEE), question, return_tensors="pt"))
+    inputs = processor(Image.open(COFFEE), question, return_tensors="pt")
+    (ids,) = model.generate(**inputs, max_new_tokens=16)
     answer = sightwise.ask(COFFEE, question, model=BLIP, precision="fp32")
     assert answer.value == processor.decode(ids, skip_special_tokens=True)
 

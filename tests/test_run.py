@@ -74,11 +74,11 @@ def test_results_reach_the_file_while_the_run_goes_on(model):
     assert seen == [["red a"], ["red a", "blue b"]]
 
 
-def test_three_equal_rows_a_torn_line_and_two_resumes_give_three_results(model):
+@pytest.mark.parametrize("output", [Path("out.jsonl"), Path("out.csv")], ids=str)
+def test_three_equal_rows_a_torn_line_and_two_resumes_give_three_results(model, output):
     source = table(*[("red", "a")] * 3)
-    sightwise.run(source, "out.jsonl", cache=False)
-    output = Path("out.jsonl")
-    output.write_bytes(output.read_bytes()[:-20])
+    sightwise.run(source, output, cache=False)
+    output.write_bytes(output.read_bytes()[:-8])
     for _ in range(2):
         sightwise.run(source, output, cache=False)
     assert predictions(output) == ["red a"] * 3

@@ -117,6 +117,17 @@ def test_a_row_may_name_several_images(cell):
     assert predictions(line, "in.jsonl") == ["red blue Same?"]
 
 
+def test_an_image_merged_over_several_rows_belongs_to_each():
+    with xlsxwriter.Workbook("in.xlsx") as book:
+        sheet = book.add_worksheet()
+        sheet.merge_range("B1:C1", "Survey")
+        sheet.write("B3", "Image")
+        sheet.write_column("C3", ["Question", "A?", 7])
+        sheet.merge_range("B4:B5", "red.png")
+    sightwise.run("in.xlsx", "out.csv", raw=True)
+    assert [row["prediction"] for row in read("out.csv")] == ["red A?", "red 7"]
+
+
 def test_image_paths_are_relative_to_the_table(photos):
     (photos / "tables").mkdir()
     assert predictions("image,question\n../red.png,A?", "tables/in.csv") == ["red A?"]

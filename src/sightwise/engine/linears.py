@@ -77,7 +77,7 @@ def replace_linears(root: nn.Module, *, int8: bool) -> None:
     for name in [name for name, module in root.named_modules() if type(module) is nn.Linear]:
         old = root.get_submodule(name)
         assert isinstance(old, nn.Linear)
-        bias = None if old.bias is None else old.bias.detach()
+        bias = None if old.bias is None else old.bias.detach().clone()
         root.set_submodule(name, kind(old.weight.detach(), bias))
 
 

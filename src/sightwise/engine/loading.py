@@ -77,7 +77,17 @@ def _packed_runner(family: Family, prompter: Prompter, plan: Plan) -> PackedRunn
         replace_linears(family.decoder, int8=plan.int8_text)
         if isinstance(head, nn.Linear):
             head = PackedLinear(head.weight, head.bias)
+        if plan.dtype == torch.float32:  # No logit is computed twice, so one copy will do.
+            model.set_output_embeddings(head)
+        else:
+            _unmap_checkpoint(model)
     return PackedRunner(family, prompter, head, budget)
+
+
+def _unmap_checkpoint(model: nn.Module) -> None:
+    """The few weights that weren't repacked would keep the whole file in memory."""
+    for weight in model.parameters():
+        weight.data = weight.data.clone()
 
 
 def _has_packed_kernels(plan: Plan) -> bool:

@@ -82,16 +82,31 @@ class Output:
 
     def _record(self, row: Row) -> Record:
         result = self._journal.result(row.key)
-        record = {self._names[name]: value for name, value in row.cells.items()}
-        return record | {name: result[name] for name in self._results}
+        return self._inputs(row) | {name: result[name] for name in self._results}
+
+    def _inputs(self, row: Row) -> Record:
+        return {self._names[name]: value for name, value in row.cells.items()}
 
     def _is_ours(self, data: bytes) -> bool:
         if not data:
             return True  # A kill can fall between opening and writing, and nothing can be lost.
         if not self._streams:
             return self._journal.wrote(data)
-        lines = _lines(data)  # Without a last line that a crash left unfinished.
-        return bool(lines) and all(map(self._journal.wrote, lines))
+        *lines, tail = data.split(b"\n")
+        return all(map(self._journal.wrote, lines)) and (not tail or self._is_torn(tail))
+
+    def _is_torn(self, tail: bytes) -> bool:
+        """Whether a last line with no end is a write that a crash cut off, and not a user's."""
+        answered = self._journal.entries()
+        if not answered:
+            return False
+        if self._suffix == ".jsonl" and tail.startswith(b"{") and not tail.rstrip().endswith(b"}"):
+            return True
+        ours = [writing.header_line(self._suffix, self._columns)]
+        for row in self._rows:
+            record = self._record(row) if row.key in answered else self._inputs(row)
+            ours.append(writing.record_line(self._suffix, self._columns, record))
+        return any(line.startswith(tail) for data in ours for line in _lines(data))
 
     def _free_name(self, name: str, taken: list[str]) -> str:
         """An input column named like a result column is kept beside it."""

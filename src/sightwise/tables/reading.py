@@ -72,17 +72,30 @@ def _read_workbook(path: Path, required: Sequence[str]) -> Table:
 
     try:
         with CalamineWorkbook.from_filelike(io.BytesIO(path.read_bytes())) as book:
-            sheets = {n: book.get_sheet_by_name(n).to_python(False) for n in book.sheet_names}
+            sheets = {
+                name: _cells(book.get_sheet_by_name(name, load_merged_cells=True))
+                for name in book.sheet_names
+            }
     except CalamineError as error:
         raise InputError(f"it is not a readable workbook ({error})") from None
     found = {name: _find_header(grid, required)[0] for name, grid in sheets.items()}
     fitting = [name for name, (count, _) in found.items() if count == len(required)]
     if len(fitting) > 1:
         raise InputError(f"the sheets {', '.join(fitting)} all hold questions; keep one")
-    grid = sheets[max(found, key=found.__getitem__)]
+    return _from_grid(sheets[max(found, key=found.__getitem__)], required, ragged_is_error=False)
+
+
+def _cells(sheet: Any) -> list[list[Any]]:
     # A workbook stores the number 7 as 7.0.
-    cells = [[int(c) if isinstance(c, float) and c.is_integer() else c for c in r] for r in grid]
-    return _from_grid(cells, required, ragged_is_error=False)
+    grid = [
+        [int(cell) if isinstance(cell, float) and cell.is_integer() else cell for cell in row]
+        for row in sheet.to_python(skip_empty_area=False)
+    ]
+    # A cell merged downwards, such as one image beside its questions, belongs to each row.
+    for (top, left), (bottom, _) in sheet.merged_cell_ranges or ():
+        for row in grid[top + 1 : bottom + 1]:
+            row[left : left + 1] = grid[top][left : left + 1]
+    return grid
 
 
 def _read_json_lines(path: Path, required: Sequence[str]) -> Table:
@@ -176,7 +189,6 @@ _READERS: dict[str, Callable[[Path, Sequence[str]], Table]] = {
     ".txt": _read_separated,
     ".xlsx": _read_workbook,
     ".xls": _read_workbook,
-    ".ods": _read_workbook,
     ".jsonl": _read_json_lines,
     ".ndjson": _read_json_lines,
     ".parquet": _read_parquet,
