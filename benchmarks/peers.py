@@ -14,7 +14,7 @@ class Work:
     images: int
 
 
-WORKS = (Work(6, "full", 8), Work(1, "full", 12), Work(18, "low", 12))
+WORKS = (Work(6, "full", 5), Work(1, "full", 10), Work(18, "low", 12))
 
 
 def fastest(args: argparse.Namespace, name: str, candidates: list[dict], work: Work) -> dict:
@@ -42,8 +42,8 @@ def llama_settings(args: argparse.Namespace, detail: str, encoders: list[str]) -
     ]
     trial = Work(18, "low", 4) if detail == "low" else Work(6, "full", 1)
     best = fastest(args, "llama.cpp", candidates, trial)
-    several = [best | {"slots": slots} for slots in (1, 2, 4)]
-    return fastest(args, "llama.cpp", several, replace(trial, images=4))
+    several = [best | {"slots": slots} for slots in (1, 2, 4) if slots <= 2 * trial.images]
+    return fastest(args, "llama.cpp", several, replace(trial, images=max(2, trial.images)))
 
 
 def main() -> None:

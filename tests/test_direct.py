@@ -77,6 +77,12 @@ def test_a_reply_with_no_answer_is_unparsed(model, reply):
     assert (answer.status, answer.value) == ("unparsed", None)
 
 
+@pytest.mark.parametrize(("tokens", "confidence"), [(3, 0.4), (100, None)])
+def test_only_short_replies_carry_a_confidence(model, tokens, confidence):
+    model.script = lambda request: Reply("A wall", probability=0.4, output_tokens=tokens)
+    assert sightwise.ask("red.png", "Describe it.").confidence == confidence
+
+
 def test_several_images_keep_their_order(model):
     assert sightwise.ask(["blue.png", "red.png"], "Compare").value == "blue red Compare"
 

@@ -35,6 +35,7 @@ def _root(
 
 def main() -> None:
     """Exit with 0 on success, 1 if a row failed, 2 for bad input and 130 on Ctrl-C."""
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
         app()
     except SightwiseError as error:

@@ -24,8 +24,10 @@ class Question:
             raise InputError("the question is empty")
         if len(self.text) + sum(map(len, self.choices)) > MAX_QUESTION_CHARACTERS:
             raise InputError(f"the question is over {MAX_QUESTION_CHARACTERS:,} characters long")
-        if not 1 <= len(self.media) <= MAX_IMAGES:
-            raise InputError(f"a question takes 1 to {MAX_IMAGES} images, not {len(self.media)}")
+        if not self.media:
+            raise InputError("no image is given")
+        if len(self.media) > MAX_IMAGES:
+            raise InputError(f"a question takes up to {MAX_IMAGES} images, not {len(self.media)}")
         if self.choices and self.schema:
             raise InputError("give choices or a schema, not both")
         if len(set(self.choices)) == 1:

@@ -1,5 +1,6 @@
 """Ask the model once, in the form that suits the question."""
 
+from dataclasses import replace
 from string import ascii_uppercase
 
 from sightwise.core.answer import Answer
@@ -22,6 +23,8 @@ _LEAST_YES_NO_WEIGHT = 0.5
 
 
 async def direct(question: Question, trace: Trace) -> Answer:
+    if not trace.settings.raw:
+        question = replace(question, text=question.text.strip())
     if question.schema:
         return await _fill_schema(question, question.schema, trace)
     if question.choices:

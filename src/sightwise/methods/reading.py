@@ -13,6 +13,7 @@ _CUT_SHORT = {
     "length": "cut short at the token limit; raise --max-tokens",
     "loop": "cut short: the model was repeating itself",
 }
+_LONGEST_RATED_REPLY = 16
 _THINKING = re.compile(r"\A.*</think>|<think>.*\Z", re.DOTALL)
 
 
@@ -46,4 +47,6 @@ def read_json(reply: Reply, schema: Schema) -> Answer:
 def _text_answer(text: str, reply: Reply) -> Answer:
     if not text.strip():
         return Answer("unparsed", error=_CUT_SHORT[reply.finish] or "the model's reply was empty")
-    return Answer("answered", text, reply.probability, error=_CUT_SHORT[reply.finish])
+    # Any long text is improbable word for word, which says nothing of whether it is right.
+    confidence = reply.probability if reply.output_tokens <= _LONGEST_RATED_REPLY else None
+    return Answer("answered", text, confidence, error=_CUT_SHORT[reply.finish])
