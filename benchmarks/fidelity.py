@@ -20,8 +20,9 @@ def main() -> None:
 
     print("\n| Detail | Questions | fp32 accuracy | Default accuracy | Same text |")
     print("|---|---|---|---|---|")
-    items = gqa.load_split(args.data, "report")
-    for detail in ("low", "full"):
+    every = gqa.load_split(args.data, "report")
+    half = {item.image for item in gqa.load(args.data, "report", 20, 1)}
+    for detail, items in (("low", every), ("full", [i for i in every if i.image in half])):
         exact, fast = (
             replies("sightwise", items, detail=detail, precision=kind) for kind in ("fp32", "auto")
         )
