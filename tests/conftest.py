@@ -6,6 +6,7 @@ import pytest
 from PIL import Image
 
 from sightwise.core.request import Reply
+from tests.mock_api import MockApi
 
 ROOT = Path(__file__).parent.parent
 EXAMPLES = ROOT / "examples"
@@ -44,7 +45,8 @@ def photos(tmp_path, monkeypatch):
 class ScriptedBackend:
     """Replies with `script(request)`, which by default names the images and echoes the prompt."""
 
-    revision = identity = "scripted"
+    revision = identity = family = "scripted"
+    kind, labels = "vision", ()
 
     def __init__(self):
         self.requests = []
@@ -64,5 +66,25 @@ class ScriptedBackend:
 @pytest.fixture
 def model(monkeypatch):
     backend = ScriptedBackend()
-    monkeypatch.setattr("sightwise.runs.answerer.LocalBackend", lambda *_: backend)
+    monkeypatch.setattr("sightwise.models.team.LocalBackend", lambda *_: backend)
     return backend
+
+
+KEY = "sk-not-a-real-key-0123456789"
+
+
+@pytest.fixture
+def api(monkeypatch, tmp_path):
+    """A mock server, with made-up keys in place of any real ones."""
+    names = ["OPENAI", "ANTHROPIC", "GOOGLE", "GEMINI", "OLLAMA"]
+    for name in [*(f"{n}_API_KEY" for n in names), "AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"]:
+        monkeypatch.setenv(name, KEY)
+    for name in ("GEMINI_API_KEY", "AWS_PROFILE", "AWS_SESSION_TOKEN", "AWS_BEARER_TOKEN_BEDROCK"):
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setenv("AWS_CONFIG_FILE", str(tmp_path / "none"))
+    monkeypatch.setenv("AWS_DEFAULT_REGION", "us-east-1")
+    monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    with MockApi() as server:
+        yield server
+        server.shutdown()

@@ -84,7 +84,7 @@ def test_a_broken_model_stops_a_run_with_one_line(cli):
     Path("config.json").write_text('{"model_type": "gpt2"}')
     code, _, err = cli("run", ".", "-q", "Go", "-o", "out.csv", "--model", ".")
     assert code == 2
-    assert err.endswith("error: a gpt2 model can't read images; pick a vision model\n")
+    assert err.endswith("can't read images; pick a vision model\n")
     assert not Path("out.csv").exists()
 
 

@@ -92,9 +92,9 @@ def test_a_typed_control_token_stays_text(runner):
 
 
 def test_kept_images_level_off(runner):
-    images = [load_image(Image.new("RGB", (32, 32), (n, 0, 0))) for n in range(60)]
+    images = [load_image(Image.new("RGB", (32, 32), (n, 0, 0))) for n in range(140)]
     finish(runner, *(Request((image,), "Is it?", options=YES_NO) for image in images))
-    assert (len(runner._prefixes._views), len(runner._prefixes._encodings)) == (8, 24)
+    assert (len(runner._prefixes._views), len(runner._prefixes._encodings)) == (32, 128)
 
 
 def test_a_store_is_capped_in_bytes():

@@ -10,7 +10,7 @@ from PIL import Image
 
 import sightwise
 from sightwise import InputError
-from sightwise.runs import runner
+from sightwise.runs import scheduling
 from tests.conftest import ROOT
 from tests.test_tables import read, write
 
@@ -98,9 +98,9 @@ def test_an_interrupted_run_shows_its_rows_and_continues(model, output):
 
 KILLED_RUN = """
 import os, sys, sightwise
-from sightwise.runs import answerer
+from sightwise.models import team
 from tests.conftest import ScriptedBackend
-answerer.LocalBackend = lambda *_: ScriptedBackend()
+team.LocalBackend = lambda *_: ScriptedBackend()
 os.chdir(sys.argv[1])
 def progress(done, total):
     if done >= int(sys.argv[2]):
@@ -180,7 +180,7 @@ def test_two_runs_cannot_write_one_output(model):
 
 
 def test_the_images_held_level_off_over_2000(model, monkeypatch):
-    held, counts, load = weakref.WeakSet(), [], runner.load_image
+    held, counts, load = weakref.WeakSet(), [], scheduling.load_image
 
     def tracked(path):
         media = load(path)
@@ -190,8 +190,8 @@ def test_the_images_held_level_off_over_2000(model, monkeypatch):
 
     for number in range(2000):
         Image.new("RGB", (2, 2), (*divmod(number, 256), 0)).save(f"{number}.png")
-    monkeypatch.setattr(runner, "load_image", tracked)
+    monkeypatch.setattr(scheduling, "load_image", tracked)
     model.script = lambda request: model.requests.clear() or "seen"
     summary = sightwise.run(table(*((n, "a") for n in range(2000))), "out.csv")
     assert summary.answered == 2000
-    assert max(counts) <= 2 * runner.IMAGES_IN_FLIGHT
+    assert max(counts) <= 2 * scheduling.IMAGES_IN_FLIGHT

@@ -69,7 +69,9 @@ def test_text_comes_back_as_it_went_in(model, given, written):
     sightwise.run(write(Path(f"in.{given}"), records), f"out.{written}")
     rows = read(f"out.{written}")
     assert [(row["note"], row["prediction"]) for row in rows] == [(n, "=SUM(A1)") for n in TRICKY]
-    results = ["prediction", "status", "confidence", "error"] + ["evidence"] * (written == "jsonl")
+    results = ["prediction", "status", "confidence", "error"] + (
+        ["evidence", "explanation", "usage"] if written == "jsonl" else []
+    )
     assert list(rows[0]) == ["note", "image", "question", *results]
 
 

@@ -5,31 +5,46 @@ from __future__ import annotations
 import asyncio
 import json
 import os
-from collections.abc import Callable, Coroutine, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from functools import wraps
+from collections.abc import AsyncIterator, Mapping, Sequence
+from contextlib import asynccontextmanager
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ParamSpec, TypeAlias, TypeVar, Unpack
+from typing import TYPE_CHECKING, Any, TypeAlias, Unpack
 
-from sightwise.core.answer import Answer
-from sightwise.core.errors import InputError
+from sightwise.core.answer import Answer, Step
+from sightwise.core.errors import InputError, PostponedError
 from sightwise.core.lists import split_list
-from sightwise.core.question import Question
+from sightwise.core.media import Media
+from sightwise.core.question import MAX_QUESTION_CHARACTERS, Question
+from sightwise.core.region import Region
 from sightwise.core.schema import Schema
 from sightwise.core.settings import Options, Settings
+from sightwise.core.tasks import blocking, together
+from sightwise.grounding import locating
+from sightwise.grounding.checking import CheckedClaim, check_claim
+from sightwise.grounding.claims import split_claims
+from sightwise.grounding.outlines import check_points, outlined
+from sightwise.media import drawing
 from sightwise.media.loading import ImageLike, load_image
-from sightwise.runs.answerer import open_answerer
+from sightwise.methods import describe as describing
+from sightwise.methods.registry import find_method
+from sightwise.models.team import Team, open_team
+from sightwise.models.trace import Trace
+from sightwise.runs.answerer import Answerer
 from sightwise.runs.rows import CHOICE_SEPARATORS, read_rows
 from sightwise.runs.runner import Progress, Summary, run_rows
+from sightwise.runs.sidecars import write_sidecars
 from sightwise.tables.writing import output_format
 
 if TYPE_CHECKING:
+    from PIL.Image import Image
     from pydantic import BaseModel
 
 SchemaLike: TypeAlias = "Mapping[str, Any] | type[BaseModel] | str | os.PathLike[str]"
 
-P = ParamSpec("P")
-T = TypeVar("T")
+MAX_PHRASES = 2000
+MAX_PHRASE_CHARACTERS = 500
 
 
 async def ask_async(
@@ -46,11 +61,10 @@ async def ask_async(
     pydantic model), it is valid data. Unusable input raises `InputError`.
     """
     settings = Settings(**options)
-    images: Sequence[Any] = image if isinstance(image, list | tuple) else [image]
-    media = await asyncio.to_thread(lambda: tuple(map(load_image, images)))
+    method, media = find_method(settings.method), await asyncio.to_thread(_load, image)
     asked = Question(media, question, split_list(choices, CHOICE_SEPARATORS), _schema(schema))
-    async with open_answerer(settings) as answerer:
-        return await answerer.answer(asked)
+    async with _team(settings) as team:
+        return await Answerer(method, team).answer(asked)
 
 
 async def run_async(
@@ -60,15 +74,17 @@ async def run_async(
     questions: Sequence[str] | str = (),
     choices: Sequence[str] | str = (),
     schema: SchemaLike | None = None,
+    batch: bool = False,
     progress: Progress | None = None,
     **options: Unpack[Options],
 ) -> Summary:
     """Answer a table's rows, or `questions` about each image in a folder, into `output`.
 
     A bad row fails alone. Calling it again continues where it stopped, and retries failed rows.
+    With `batch`, API models are asked through their provider's batch API.
     """
     settings, shape = Settings(**options), _schema(schema)
-    source, output = Path(source), Path(output)
+    method, source, output = find_method(settings.method), Path(source), Path(output)
     output_format(output)
     if output.exists() and source.exists() and output.samefile(source):
         raise InputError(f"{output} is the input; pick another output")
@@ -76,8 +92,102 @@ async def run_async(
         raise InputError("give choices or a schema, not both")
     asked = [questions] if isinstance(questions, str) else questions
     rows = await asyncio.to_thread(read_rows, source, asked, split_list(choices, CHOICE_SEPARATORS))
-    async with open_answerer(settings) as answerer:
-        return await run_rows(rows, output, answerer, shape, progress)
+    async with open_team(settings, batch=batch) as team:
+        return await run_rows(rows, output, Answerer(method, team), shape, progress)
+
+
+async def describe_async(
+    image: ImageLike, *, words: int = describing.DEFAULT_WORDS, **options: Unpack[Options]
+) -> Answer:
+    """Write a caption or a paragraph of about so many words."""
+    asked = Question(await asyncio.to_thread(_load, image), describing.request_for(words))
+    async with _team(Settings(**options)) as team:
+        return await Answerer(partial(describing.describe, words=words), team).answer(asked)
+
+
+async def describe_folder_async(
+    folder: str | os.PathLike[str],
+    output: str | os.PathLike[str] | None = None,
+    *,
+    words: int = describing.DEFAULT_WORDS,
+    progress: Progress | None = None,
+    **options: Unpack[Options],
+) -> Summary:
+    """Describe each image into a table or, with no `output`, into a text file beside it."""
+    if not Path(folder).is_dir():
+        raise InputError(f"{folder} is not a folder")
+    if output is not None:
+        output_format(Path(output))
+    rows = await asyncio.to_thread(read_rows, Path(folder), [describing.request_for(words)], ())
+    async with open_team(replace(Settings(**options), method="describe")) as team:
+        answerer = Answerer(partial(describing.describe, words=words), team)
+        if output is None:
+            return await write_sidecars(rows, Path(folder), answerer, progress)
+        return await run_rows(rows, Path(output), answerer, None, progress)
+
+
+async def locate_async(
+    image: ImageLike,
+    phrases: Sequence[str] | str,
+    *,
+    polygon: int | None = None,
+    steps: list[Step] | None = None,
+    **options: Unpack[Options],
+) -> list[Region]:
+    """Find what each phrase names, as boxes and, with `polygon`, as outlines of so many points.
+
+    Text is split at its commas. Each call to a model is added to `steps`, if given.
+    """
+    wanted = list(dict.fromkeys(split_list(phrases, ",")))
+    if not 1 <= len(wanted) <= MAX_PHRASES or max(map(len, wanted)) > MAX_PHRASE_CHARACTERS:
+        raise InputError(
+            f"give 1 to {MAX_PHRASES} phrases of up to {MAX_PHRASE_CHARACTERS} characters"
+        )
+    if polygon is not None:
+        check_points(polygon)
+    media = await asyncio.to_thread(load_image, image)
+    async with _team(Settings(**options)) as team:
+        trace = Trace(team, [] if steps is None else steps)
+        found = await together(locating.locate(trace.under(p), [media], p) for p in wanted)
+        regions = [region for some in found for region in some]
+        if polygon is None:
+            return regions
+        return await together(outlined(trace.under(r.label), media, r, polygon) for r in regions)
+
+
+async def check_async(
+    image: ImageLike, text: str, *, steps: list[Step] | None = None, **options: Unpack[Options]
+) -> list[CheckedClaim]:
+    """Split the text into claims, and say which the image supports."""
+    if len(text) > MAX_QUESTION_CHARACTERS:
+        raise InputError(f"the text is over {MAX_QUESTION_CHARACTERS:,} characters long")
+    if not (claims := split_claims(text)):
+        raise InputError("the text makes no claim")
+    media = await asyncio.to_thread(load_image, image)
+    async with _team(Settings(**options)) as team:
+        trace = Trace(team, [] if steps is None else steps)
+        return await together(check_claim(trace, media, claim) for claim in claims)
+
+
+def draw(
+    image: ImageLike | Sequence[ImageLike], regions: Sequence[Region], caption: str = ""
+) -> Image:
+    """The images side by side, with the regions of `locate` or an answer's evidence on them."""
+    return drawing.draw(_load(image), regions, caption)
+
+
+@asynccontextmanager
+async def _team(settings: Settings) -> AsyncIterator[Team]:
+    async with open_team(settings) as team:
+        try:
+            yield team
+        except PostponedError:
+            raise team.budget.error() from None
+
+
+def _load(image: ImageLike | Sequence[ImageLike]) -> tuple[Media, ...]:
+    images: Sequence[Any] = image if isinstance(image, list | tuple) else [image]
+    return tuple(map(load_image, images))
 
 
 def _schema(source: SchemaLike | None) -> Schema | None:
@@ -98,34 +208,9 @@ def _schema(source: SchemaLike | None) -> Schema | None:
     return Schema.from_document(document)
 
 
-def _blocking(function: Callable[P, Coroutine[Any, Any, T]]) -> Callable[P, T]:
-    @wraps(function)
-    def call(*args: P.args, **kwargs: P.kwargs) -> T:
-        try:
-            asyncio.get_running_loop()
-        except RuntimeError:
-            pass
-        else:
-            return _beside_running_loop(function(*args, **kwargs))
-        return asyncio.run(function(*args, **kwargs))
-
-    call.__name__ = call.__qualname__ = function.__name__.removesuffix("_async")
-    return call
-
-
-def _beside_running_loop(coroutine: Coroutine[Any, Any, T]) -> T:
-    """A notebook's thread already runs a loop, so this one gets a thread of its own."""
-    loop = asyncio.new_event_loop()
-    task = loop.create_task(coroutine)
-    try:
-        with ThreadPoolExecutor(1) as thread:
-            try:
-                return thread.submit(loop.run_until_complete, task).result()
-            finally:
-                loop.call_soon_threadsafe(task.cancel)  # On an interrupt, stop the work too.
-    finally:
-        loop.close()
-
-
-ask = _blocking(ask_async)
-run = _blocking(run_async)
+ask = blocking(ask_async)
+run = blocking(run_async)
+describe = blocking(describe_async)
+describe_folder = blocking(describe_folder_async)
+locate = blocking(locate_async)
+check = blocking(check_async)

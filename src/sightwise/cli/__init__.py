@@ -8,8 +8,12 @@ import typer
 
 from sightwise.cli.ask import ask
 from sightwise.cli.cache import cache
+from sightwise.cli.check import check
+from sightwise.cli.describe import describe
+from sightwise.cli.locate import locate
+from sightwise.cli.methods import methods
 from sightwise.cli.run import run
-from sightwise.core.errors import SightwiseError, one_line
+from sightwise.core.errors import CallError, CostLimitError, RefusalError, SightwiseError, one_line
 from sightwise.core.version import __version__
 
 # Plain help prints in a third of the time that rich's takes to import.
@@ -19,7 +23,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-for command in (ask, run, cache):
+for command in (ask, run, describe, locate, check, methods, cache):
     app.command()(command)
 
 
@@ -34,13 +38,13 @@ def _root(
 
 
 def main() -> None:
-    """Exit with 0 on success, 1 if a row failed, 2 for bad input and 130 on Ctrl-C."""
+    """Exit with 0 on success, 1 if work is left undone, 2 for bad input and 130 on Ctrl-C."""
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
         app()
     except SightwiseError as error:
         print(f"error: {one_line(error)}", file=sys.stderr)
-        sys.exit(2)
+        sys.exit(1 if isinstance(error, CallError | CostLimitError | RefusalError) else 2)
     except SystemExit as stop:
         if stop.code == 130:
             # All is saved, so don't wait for the engine to finish the image that it is on.

@@ -1,13 +1,15 @@
 """Options that several commands take."""
 
+import inspect
+from collections.abc import Callable
+from functools import wraps
 from pathlib import Path
-from typing import Annotated, cast
+from typing import Annotated, Any
 
 from typer import Option
 
-from sightwise.core import settings
-
-DEFAULTS = settings.Settings()
+from sightwise.core.errors import InputError
+from sightwise.core.settings import ROLES, Detail, Precision, Settings
 
 Choices = Annotated[
     str, Option(metavar="A,B,C", show_default=False, help="Answer with one of these.")
@@ -15,24 +17,71 @@ Choices = Annotated[
 Schema = Annotated[
     Path | None, Option(metavar="FILE", help="Answer with data that fits this JSON Schema.")
 ]
-Model = Annotated[str, Option(metavar="ID|FOLDER", help="A Hugging Face id or a folder.")]
-Method = Annotated[str, Option(metavar="NAME", help="How to reach an answer.")]
-Detail = Annotated[
-    settings.Detail, Option(help="low sees one tile, many times faster; auto is full.")
-]
-Precision = Annotated[
-    settings.Precision, Option(help="auto suits the hardware; fp32 approximates nothing.")
-]
-MaxTokens = Annotated[int, Option(metavar="N", help="The longest reply.")]
-Raw = Annotated[
-    bool, Option("--raw", help="Send the question as typed, and return the reply as generated.")
-]
-NoCache = Annotated[bool, Option("--no-cache", help="Neither read nor store replies on disk.")]
+Draw = Annotated[Path | None, Option(metavar="OUT.png", help="Draw the evidence on the image.")]
+ShowTrace = Annotated[bool, Option("--trace", help="Show each call to a model, on stderr.")]
 Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
 
+_SETTINGS: dict[str, Any] = {
+    "model": Annotated[
+        str, Option(metavar="NAME", help="A Hugging Face id, a folder, or provider:name.")
+    ],
+    "method": Annotated[str, Option(metavar="NAME", help="See `sightwise methods`.")],
+    "role": Annotated[
+        list[str] | None,
+        Option(metavar="ROLE=MODEL", help=f"Another model for one of: {', '.join(ROLES)}."),
+    ],
+    "detail": Annotated[Detail, Option(help="low sees one tile, many times faster; auto is full.")],
+    "precision": Annotated[
+        Precision, Option(help="auto suits the hardware; fp32 approximates nothing.")
+    ],
+    "max_tokens": Annotated[int, Option(metavar="N", help="The longest reply.")],
+    "thinking": Annotated[int, Option(metavar="N", help="Tokens to think in before replying.")],
+    "raw": Annotated[
+        bool, Option("--raw", help="Send the question as typed, and return the reply as generated.")
+    ],
+    "no_cache": Annotated[
+        bool, Option("--no-cache", help="Neither read nor store replies on disk.")
+    ],
+    "base_url": Annotated[
+        str | None, Option(metavar="URL", help="API: a server that speaks OpenAI's chat format.")
+    ],
+    "concurrency": Annotated[int, Option(metavar="N", help="API: requests in flight.")],
+    "rpm": Annotated[float | None, Option(metavar="N", help="API: the most requests a minute.")],
+    "timeout": Annotated[
+        float, Option(metavar="SECONDS", help="API: the longest wait for a reply.")
+    ],
+    "attempts": Annotated[int, Option(metavar="N", help="API: tries for each request.")],
+    "max_cost": Annotated[
+        float | None, Option(metavar="USD", help="API: stop before this is spent.")
+    ],
+}
+_DEFAULTS = vars(Settings()) | {"role": None, "no_cache": False}
 
-def shared(arguments: dict[str, object]) -> settings.Options:
-    """Pick the settings out of a command's `locals()`."""
-    names = settings.Options.__annotations__.keys() & arguments.keys()
-    picked = {name: arguments[name] for name in names} | {"cache": not arguments["no_cache"]}
-    return cast(settings.Options, picked)
+
+def with_settings(*without: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    """Add the shared options to a command, which gets them as `**settings` for the Python API."""
+
+    def decorate(command: Callable[..., None]) -> Callable[..., None]:
+        @wraps(command)
+        def call(role: list[str] | None, no_cache: bool, **others: Any) -> None:
+            command(roles=dict(map(_role, role or ())), cache=not no_cache, **others)
+
+        *own, _ = inspect.signature(command).parameters.values()
+        keyword = inspect.Parameter.KEYWORD_ONLY
+        every = own + [
+            inspect.Parameter(name, keyword, default=_DEFAULTS[name], annotation=annotation)
+            for name, annotation in _SETTINGS.items()
+            if name not in without
+        ]
+        call.__signature__ = inspect.Signature(every)  # type: ignore[attr-defined]
+        call.__annotations__ = {parameter.name: parameter.annotation for parameter in every}
+        return call
+
+    return decorate
+
+
+def _role(text: str) -> tuple[str, str]:
+    role, _, model = text.partition("=")
+    if not model:
+        raise InputError(f"write --role as ROLE=MODEL, not {text!r}")
+    return role.strip().lower().replace("analyzer", "analyser"), model.strip()

@@ -27,6 +27,16 @@ class _Pace:
 
 @contextmanager
 def show_progress() -> Iterator[Callable[[int, int], None]]:
+    try:
+        with _display() as display:
+            yield display
+    except KeyboardInterrupt:
+        print("Stopped. Run the same command to continue.", file=sys.stderr)
+        raise
+
+
+@contextmanager
+def _display() -> Iterator[Callable[[int, int], None]]:
     pace = _Pace()
     if not sys.stderr.isatty():
         due = 0.0

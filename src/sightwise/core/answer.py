@@ -5,6 +5,7 @@ import json
 from dataclasses import asdict, dataclass
 from typing import Any, Literal
 
+from sightwise.core.region import Region
 from sightwise.core.request import Reply
 
 Status = Literal["answered", "abstained", "unparsed", "failed"]
@@ -15,6 +16,8 @@ class Step:
     """One call to a model."""
 
     name: str
+    stage: tuple[str, ...]
+    model: str
     prompt: str
     reply: Reply
     seconds: float
@@ -22,11 +25,14 @@ class Step:
     def to_dict(self) -> dict[str, Any]:
         return {
             "name": self.name,
+            "stage": list(self.stage),
+            "model": self.model,
             "prompt": self.prompt,
             "reply": self.reply.text,
             "finish": self.reply.finish,
             "cached": self.reply.cached,
             "seconds": round(self.seconds, 3),
+            "cost": self.reply.cost,
         }
 
 
@@ -36,6 +42,8 @@ class Usage:
     cached_calls: int
     input_tokens: int
     output_tokens: int
+    cost: float | None
+    """In US dollars, for the calls that weren't cached. None where a price isn't known."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,7 +53,7 @@ class Answer:
     """Text, the chosen option, or what the schema describes. None unless answered."""
     confidence: float | None = None
     explanation: str | None = None
-    evidence: tuple[dict[str, Any], ...] = ()
+    evidence: tuple[Region, ...] = ()
     error: str | None = None
     """Why there is no value, or why it is cut short."""
     steps: tuple[Step, ...] = ()
@@ -59,11 +67,13 @@ class Answer:
     @property
     def usage(self) -> Usage:
         replies = [step.reply for step in self.steps]
+        costs = [reply.cost for reply in replies if reply.cost is not None]
         return Usage(
             calls=len(replies),
             cached_calls=sum(reply.cached for reply in replies),
             input_tokens=sum(reply.input_tokens for reply in replies),
             output_tokens=sum(reply.output_tokens for reply in replies),
+            cost=round(sum(costs, 0.0), 8) if len(costs) == len(replies) else None,
         )
 
     def to_dict(self) -> dict[str, Any]:
@@ -72,7 +82,7 @@ class Answer:
             "status": self.status,
             "confidence": None if self.confidence is None else round(self.confidence, 4),
             "explanation": self.explanation,
-            "evidence": list(self.evidence),
+            "evidence": [region.to_dict() for region in self.evidence],
             "error": self.error,
             "steps": [step.to_dict() for step in self.steps],
             "usage": asdict(self.usage),

@@ -13,6 +13,22 @@ class ModelError(SightwiseError):
     """The model can't be found or loaded. Every row would fail, so it stops a run."""
 
 
+class CallError(SightwiseError):
+    """A call to a model failed. It fails one row."""
+
+
+class RefusalError(SightwiseError):
+    """The model declined. The row is `abstained`."""
+
+
+class PostponedError(SightwiseError):
+    """A request waits for a batch or for more budget. Its row stays undone."""
+
+
+class CostLimitError(SightwiseError):
+    """The budget ran out. What was answered is saved."""
+
+
 class StorageError(SightwiseError):
     """Results can't be read from or written to disk."""
 

@@ -8,7 +8,11 @@ from typing import Any, Literal, Protocol
 from sightwise.core.digest import digest
 from sightwise.core.media import Media
 
-Finish = Literal["stop", "length", "loop"]
+LOW_DETAIL_EDGE = 512
+
+Finish = Literal["stop", "length", "loop", "refusal"]
+Kind = Literal["vision", "text", "vqa", "detector", "finder", "segmenter"]
+"""A finder detects any phrase, and a detector its own classes. A VQA model reads bare questions."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -19,10 +23,16 @@ class Option:
     text: str
 
 
+YES_NO = (Option("yes", "yes"), Option("no", "no"))
+YES_OR_NO = "Answer yes or no."
+
+
 @dataclass(frozen=True, slots=True)
 class Request:
     media: tuple[Media, ...]
     prompt: str
+    preamble: str = ""
+    """Context before the prompt. A local model computes a text-only one once for all requests."""
     instruction: str = ""
     """How to reply. It follows the prompt, for models that take instructions."""
     reply_start: str = ""
@@ -30,17 +40,23 @@ class Request:
     options: tuple[Option, ...] = ()
     """Replies to weigh in one pass, in place of decoding."""
     schema: dict[str, Any] | None = None
+    pattern: str | None = None
+    """A regular expression that a local model's reply is held to."""
+    thinking: int = 0
+    """Tokens of reasoning before the reply, for models that have that mode."""
     detail: Literal["low", "full"] = "full"
     max_tokens: int = 512
     stop_loops: bool = True
 
     @property
     def text(self) -> str:
-        return f"{self.prompt}\n{self.instruction}" if self.instruction else self.prompt
+        return "\n".join(filter(None, (self.preamble, self.prompt, self.instruction)))
 
     @property
     def view_key(self) -> tuple[str, ...]:
-        """Equal for requests that see the same images in the same way."""
+        """Equal for requests that start alike: with the same images, or else the same preamble."""
+        if not self.media:
+            return (self.preamble,)
         return (self.detail, *(media.digest for media in self.media))
 
     def digest(self) -> str:
@@ -61,11 +77,24 @@ class Reply:
     """One per option. They sum to less than 1 as far as the model would say something else."""
     input_tokens: int = 0
     output_tokens: int = 0
+    cost: float | None = 0.0
+    """In US dollars. None where the price isn't known."""
     cached: bool = False
 
 
 class Backend(Protocol):
     """Turns a request into a reply, and does nothing else."""
+
+    @property
+    def kind(self) -> Kind: ...
+
+    @property
+    def family(self) -> str:
+        """A local model's type, or an API model's name."""
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        """A detector's classes."""
 
     @property
     def revision(self) -> str:
@@ -76,3 +105,6 @@ class Backend(Protocol):
         """Changes whenever the same request could get another reply."""
 
     async def generate(self, request: Request) -> Reply: ...
+
+    async def catch_up(self) -> bool:
+        """Wait for postponed requests, and say whether there were any."""

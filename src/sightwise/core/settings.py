@@ -1,12 +1,25 @@
-"""The options that `ask` and `run` share."""
+"""The options that all commands share."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from os import PathLike
 from typing import Literal, TypedDict, get_args
 
 from sightwise.core.errors import InputError
 
 DEFAULT_MODEL = "HuggingFaceTB/SmolVLM-500M-Instruct"
+
+ROLES: dict[str, str | None] = {
+    "scout": None,
+    "analyser": None,
+    "resolver": None,
+    "planner": None,
+    "validator": "Salesforce/blip-vqa-base",
+    "detector": "facebook/detr-resnet-50",
+    "finder": "google/owlvit-base-patch32",
+    "segmenter": "facebook/sam2.1-hiera-tiny",
+}
+"""Each role's default model. None is the main model."""
 
 Detail = Literal["auto", "low", "full"]
 Precision = Literal["auto", "fp32", "bf16", "int8"]
@@ -16,19 +29,35 @@ Precision = Literal["auto", "fp32", "bf16", "int8"]
 class Settings:
     model: str | PathLike[str] = DEFAULT_MODEL
     method: str = "direct"
+    roles: Mapping[str, str | PathLike[str]] = field(default_factory=dict)
     detail: Detail = "auto"
     precision: Precision = "auto"
     max_tokens: int = 512
+    thinking: int = 0
     raw: bool = False
     cache: bool = True
+    base_url: str | None = None
+    concurrency: int = 16
+    rpm: float | None = None
+    timeout: float = 180
+    attempts: int = 3
+    max_cost: float | None = None
 
     def __post_init__(self) -> None:
         for name, kind in (("detail", Detail), ("precision", Precision)):
             value, allowed = getattr(self, name), get_args(kind)
             if value not in allowed:
                 raise InputError(f"{name} is {value!r}; use one of {', '.join(allowed)}")
-        if self.max_tokens < 1:
-            raise InputError(f"the token limit is {self.max_tokens}; use 1 or more")
+        for name in ("max_tokens", "concurrency", "rpm", "timeout", "attempts", "max_cost"):
+            if (value := getattr(self, name)) is not None and not value > 0:
+                raise InputError(f"{name.replace('_', '-')} is {value}; use a number above 0")
+        if self.thinking < 0:
+            raise InputError(f"thinking is {self.thinking}; use a number of tokens, or 0 for none")
+        for role in self.roles:
+            if role not in ROLES:
+                raise InputError(f"there is no role {role!r}; use one of: {', '.join(ROLES)}")
+        if self.base_url and not self.base_url.startswith(("http://", "https://")):
+            raise InputError("the base URL must start with http:// or https://")
 
 
 class Options(TypedDict, total=False):
@@ -36,8 +65,16 @@ class Options(TypedDict, total=False):
 
     model: str | PathLike[str]
     method: str
+    roles: Mapping[str, str | PathLike[str]]
     detail: Detail
     precision: Precision
     max_tokens: int
+    thinking: int
     raw: bool
     cache: bool
+    base_url: str | None
+    concurrency: int
+    rpm: float | None
+    timeout: float
+    attempts: int
+    max_cost: float | None

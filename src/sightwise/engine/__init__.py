@@ -1,1 +1,1 @@
-"""Local inference. Only `worker` is light; every other module here needs torch."""
+"""Local inference. `worker`, `scheduler` and `kinds` are light; the rest need torch."""

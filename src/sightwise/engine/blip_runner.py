@@ -3,60 +3,40 @@
 from typing import Any
 
 import torch
+from PIL.Image import Image
 from torch import Tensor
 
 from sightwise.core.errors import InputError
 from sightwise.core.request import Reply, Request
-from sightwise.engine.generate_runner import WholeReply, decode_with
-from sightwise.engine.memory import bounded_store
-from sightwise.engine.prompts import pixels
-from sightwise.engine.scheduler import Cost, Group
+from sightwise.engine.generate_runner import decode_with
+from sightwise.engine.one_pass import OneImageRunner
 from sightwise.engine.sequence import Sequence
 from sightwise.engine.vocabulary import Vocabulary
 
 _LONGEST_ANSWER = 32
 
 
-class BlipRunner:
+class BlipRunner(OneImageRunner):
     """It takes no instructions, so it reads the bare question and scores options by their text."""
 
-    budget = 1
-
     def __init__(self, model: Any, processor: Any) -> None:
-        self._model = model
-        self._processor = processor
+        super().__init__(model, processor)
         self._text = model.config.text_config
         stops = [self._text.sep_token_id]
         self._vocabulary = Vocabulary(processor.tokenizer, self._text.vocab_size, stops)
-        self._images = bounded_store(64 << 20, 24, _nbytes)
 
-    def look(self, request: Request) -> tuple[Tensor, Cost]:
-        if len(request.media) != 1:
-            raise InputError(f"BLIP reads one image per question, not {len(request.media)}")
-        (media,) = request.media
-        if media.digest not in self._images:
-            inputs = self._processor.image_processor(pixels(media), return_tensors="pt")
-            values = inputs["pixel_values"].to(self._model.device, self._model.dtype)
-            self._images[media.digest] = self._model.vision_model(pixel_values=values)[0]
-        return self._images[media.digest], Cost()
+    def encode(self, image: Image) -> Any:
+        return self.model.vision_model(**self.prepare(image))[0]
 
-    def begin(self, view: Tensor, request: Request) -> tuple[WholeReply, Cost]:
-        if request.schema is not None and not request.options:
-            raise InputError("BLIP can't follow a schema; use a chat model")
-        return WholeReply(request), Cost(nbytes=self.budget)
-
-    def step(self, groups: list[Group]) -> None:
-        for group in groups:
-            for draft in group.live().values():
-                draft.reply = self._answer(group.view, draft.request)
-
-    def _answer(self, image: Tensor, request: Request) -> Reply:
-        model, longest = self._model, self._text.max_position_embeddings
-        prompt = self._processor.tokenizer(request.prompt, split_special_tokens=True).input_ids
+    def answer(self, view: Tensor, request: Request) -> Reply:
+        if request.schema is not None or request.pattern:
+            raise InputError("BLIP can't write structured replies; use a chat model")
+        model, longest = self.model, self._text.max_position_embeddings
+        prompt = self.processor.tokenizer(request.prompt, split_special_tokens=True).input_ids
         if len(prompt) > longest:
             raise InputError(f"the question takes {len(prompt):,} tokens; BLIP reads {longest}")
         ids = torch.tensor([prompt], device=model.device)
-        question = model.text_encoder(input_ids=ids, encoder_hidden_states=image)[0]
+        question = model.text_encoder(input_ids=ids, encoder_hidden_states=view)[0]
         if request.options:
             return self._weigh_options(question, request, len(prompt))
         inputs = {
@@ -69,8 +49,8 @@ class BlipRunner:
         return decode_with(model.text_decoder.generate, sequence, inputs)
 
     def _weigh_options(self, question: Tensor, request: Request, input_tokens: int) -> Reply:
-        model, options = self._model, request.options
-        answers = self._processor.tokenizer(
+        model, options = self.model, request.options
+        answers = self.processor.tokenizer(
             [option.text for option in options], padding=True, return_tensors="pt"
         ).to(model.device)
         ids, real = answers.input_ids, answers.attention_mask  # [options, tokens]
@@ -90,7 +70,3 @@ class BlipRunner:
             input_tokens=input_tokens,
             output_tokens=1,
         )
-
-
-def _nbytes(tensor: Tensor) -> int:
-    return tensor.nbytes

@@ -86,6 +86,11 @@ class Idefics3(Family):
         return {"pooler_output": [base.connector(hidden).flatten(0, 1)]}
 
 
+class TextOnly(Family):
+    def speed_up_vision(self, plan: Plan) -> None:
+        pass
+
+
 class Gemma3(Family):
     """An image's tokens attend to each other both ways."""
 
@@ -132,8 +137,11 @@ FAMILIES: dict[str, type[Family]] = {
     "gemma3": Gemma3,
     "idefics3": Idefics3,
     "internvl": Family,
+    "llama": TextOnly,
     "llava": Family,
+    "qwen2": TextOnly,
     "qwen2_5_vl": QwenVL,
+    "qwen3": TextOnly,
     "qwen3_5": Qwen35,
     "qwen3_vl": QwenVL,
     "smolvlm": Idefics3,

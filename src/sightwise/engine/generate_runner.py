@@ -1,30 +1,21 @@
-"""Any other image-text-to-text model, one request at a time through transformers' `generate`."""
+"""Any other chat model, one request at a time through transformers' `generate`."""
 
 from typing import Any
 
 import torch
 from PIL.Image import Image
 from torch import Tensor
-from transformers import LogitsProcessorList, StoppingCriteriaList
+from transformers import BatchFeature, LogitsProcessorList, StoppingCriteriaList
 
-from sightwise.core.request import Reply, Request
-from sightwise.engine.prompts import LOW_DETAIL_EDGE, Prompter, pixels
-from sightwise.engine.scheduler import Cost, Group
+from sightwise.core.request import LOW_DETAIL_EDGE, Reply, Request
+from sightwise.engine.one_pass import OneByOne
+from sightwise.engine.prompts import Prompter, pixels
+from sightwise.engine.scheduler import Cost
 from sightwise.engine.sequence import CLOSING_TOKENS, Sequence
 from sightwise.engine.vocabulary import Vocabulary
 
 
-class WholeReply:
-    """A draft that its runner writes in one step."""
-
-    def __init__(self, request: Request) -> None:
-        self.request = request
-        self.reply: Reply | None = None
-
-
-class GenerateRunner:
-    budget = 1  # One request at a time, so that each reply goes out as soon as it is written.
-
+class GenerateRunner(OneByOne):
     def __init__(self, model: Any, prompter: Prompter) -> None:
         self._model = model
         self._prompter = prompter
@@ -37,21 +28,14 @@ class GenerateRunner:
                 image.thumbnail((LOW_DETAIL_EDGE, LOW_DETAIL_EDGE))
         return images, Cost()
 
-    def begin(self, view: list[Image], request: Request) -> tuple[WholeReply, Cost]:
-        return WholeReply(request), Cost(nbytes=self.budget)
-
-    def step(self, groups: list[Group]) -> None:
-        for group in groups:
-            for draft in group.live().values():
-                draft.reply = self._answer(group.view, draft.request)
-
-    def _answer(self, images: list[Image], request: Request) -> Reply:
+    def answer(self, view: list[Image], request: Request) -> Reply:
         model, prompter = self._model, self._prompter
-        inputs = prompter.process(prompter.render(request), images, request.detail)
+        inputs = prompter.process(prompter.render(request), view, request.detail)
+        inputs = BatchFeature(dict(inputs)).to(model.device, dtype=model.dtype)
         prompt = inputs["input_ids"][0].tolist()
         prompter.check_fits(len(prompt))
         sequence = Sequence(request, self._vocabulary, prompt, prompter.context)
-        return decode_with(model.generate, sequence, inputs.to(model.device, dtype=model.dtype))
+        return decode_with(model.generate, sequence, inputs)
 
 
 def decode_with(generate: Any, sequence: Sequence, inputs: Any) -> Reply:

@@ -1,4 +1,4 @@
-"""Hold a reply to a JSON Schema, one token at a time."""
+"""Hold a reply to a JSON Schema or a regular expression, one token at a time."""
 
 import json
 from typing import Any
@@ -25,16 +25,20 @@ class Grammars:
         self.quote, *marks = (self.tokens.greedy_tokenize(mark)[-1] for mark in '"}],')
         self.closers = [*stops, *marks]
 
-    def for_schema(self, schema: dict[str, Any]) -> "JsonGuide":
+    def for_schema(self, schema: dict[str, Any]) -> "Guide":
         text = json.dumps(schema)
         if '"allOf"' not in text:  # Its parts must each allow the others' keys.
             text = json.dumps(json.loads(text, object_hook=_only_named_keys))
         grammar = LLMatcher.grammar_from_json_schema(text, _STYLE)
-        return JsonGuide(LLMatcher(self.tokens, grammar, log_level=0), self)
+        return Guide(LLMatcher(self.tokens, grammar, log_level=0), self)
+
+    def for_pattern(self, pattern: str) -> "Guide":
+        grammar = LLMatcher.grammar_from_regex(pattern)
+        return Guide(LLMatcher(self.tokens, grammar, log_level=0), self)
 
 
-class JsonGuide:
-    """Follows one reply through its grammar."""
+class Guide:
+    """Follows one reply through its grammar, and knows how to close JSON early."""
 
     def __init__(self, matcher: LLMatcher, grammars: Grammars) -> None:
         self.fields = 0

@@ -11,16 +11,33 @@ from sightwise.core.errors import ModelError, one_line
 from sightwise.core.request import Request
 from sightwise.core.settings import Precision
 from sightwise.engine.blip_runner import BlipRunner
+from sightwise.engine.box_runners import DetectorRunner, FinderRunner, SegmenterRunner
 from sightwise.engine.families import FAMILIES, Family
 from sightwise.engine.generate_runner import GenerateRunner
 from sightwise.engine.hardware import Plan, choose, detect
+from sightwise.engine.kinds import read_kind
 from sightwise.engine.linears import PackedLinear, replace_linears
+from sightwise.engine.one_pass import OneImageRunner
 from sightwise.engine.packed_runner import PackedRunner
 from sightwise.engine.prompts import Prompter
 from sightwise.engine.scheduler import Runner
 
 _LEAST_BUDGET = 640 << 20
 _UNSTATED_CONTEXT = 32_768
+_LOADERS = {
+    "vision": "AutoModelForImageTextToText",
+    "text": "AutoModelForCausalLM",
+    "vqa": "BlipForQuestionAnswering",
+    "detector": "AutoModelForObjectDetection",
+    "finder": "AutoModelForZeroShotObjectDetection",
+    "segmenter": "SamModel",
+}
+_ONE_IMAGE_RUNNERS: dict[str, type[OneImageRunner]] = {
+    "vqa": BlipRunner,
+    "detector": DetectorRunner,
+    "finder": FinderRunner,
+    "segmenter": SegmenterRunner,
+}
 
 
 def load_runner(folder: Path, precision: Precision) -> Runner:
@@ -37,31 +54,36 @@ def load_runner(folder: Path, precision: Precision) -> Runner:
 
 
 def _load(folder: Path, precision: Precision) -> Runner:
-    config = transformers.AutoConfig.from_pretrained(folder, trust_remote_code=False)
-    family = FAMILIES.get(config.model_type)
-    plan = choose(precision, detect(), int8_proven=family is not None and family.int8_proven)
+    kind, model_type, _ = read_kind(folder)
+    family = FAMILIES.get(model_type)
     if precision == "int8" and not family:
-        raise ModelError(f"int8 isn't available for {config.model_type}; use --precision auto")
-    is_blip = "BlipForQuestionAnswering" in (config.architectures or ())
-    if not is_blip and type(config) not in transformers.MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING:
-        raise ModelError(f"a {config.model_type} model can't read images; pick a vision model")
-    kind: Any = (
-        transformers.BlipForQuestionAnswering
-        if is_blip
-        else transformers.AutoModelForImageTextToText
-    )
+        if kind in ("vision", "text"):
+            raise ModelError(f"int8 isn't available for {model_type}; use --precision auto")
+        precision = "auto"  # The option is meant for the main model, not for its helpers.
+    if kind in ("detector", "finder", "segmenter"):
+        precision = "fp32"  # bfloat16 rounds a box to steps of several pixels.
+    plan = choose(precision, detect(), int8_proven=family is not None and family.int8_proven)
+    loader = "Sam2Model" if model_type.startswith("sam2") else _LOADERS[kind]
     # Hub kernels are code fetched at run time, which a user didn't ask to run.
-    model = kind.from_pretrained(folder, dtype=plan.dtype, use_kernels=False)
+    model = getattr(transformers, loader).from_pretrained(
+        folder, dtype=plan.dtype, use_kernels=False, trust_remote_code=False
+    )
     model = model.to(plan.hardware.device).requires_grad_(False)
-    processor = transformers.AutoProcessor.from_pretrained(folder, trust_remote_code=False)
-    if is_blip:
+    reader: Any = transformers.AutoTokenizer if kind == "text" else transformers.AutoProcessor
+    processor = reader.from_pretrained(folder, trust_remote_code=False)
+    if kind in _ONE_IMAGE_RUNNERS:
         if _has_packed_kernels(plan):
-            replace_linears(model.vision_model, int8=False)
-            replace_linears(model.text_encoder, int8=False)
-        return BlipRunner(model, processor)
-    context = getattr(config.get_text_config(), "max_position_embeddings", _UNSTATED_CONTEXT)
-    prompter = Prompter(processor, context)
-    if family and _puts_images_first(prompter):
+            for name, part in model.named_modules():
+                if name.rpartition(".")[2] in ("vision_model", "vision_encoder", "text_encoder"):
+                    replace_linears(part, int8=False)
+        return _ONE_IMAGE_RUNNERS[kind](model, processor)
+    text_config = model.config.get_text_config()
+    prompter = Prompter(
+        processor, getattr(text_config, "max_position_embeddings", _UNSTATED_CONTEXT)
+    )
+    if family and (
+        prompter.processor.chat_template if kind == "text" else _puts_images_first(prompter)
+    ):
         return _packed_runner(family(model), prompter, plan)
     return GenerateRunner(model, prompter)
 

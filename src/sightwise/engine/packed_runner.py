@@ -27,6 +27,9 @@ class PackedRunner:
         self._prefixes = PrefixStore(family, prompter, budget // 4)
         self._repetition_penalty = family.model.generation_config.repetition_penalty or 1.0
 
+    def has_seen(self, request: Request) -> bool:
+        return self._prefixes.has(request)
+
     def look(self, request: Request) -> tuple[View, Cost]:
         view = self._prefixes.view(request)
         # Twice: the prefix itself, and the pack's copy of it.

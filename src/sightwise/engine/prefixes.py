@@ -1,7 +1,6 @@
 """Pay for images once: encode each, run the prompt up to the last of them, and keep the state."""
 
 from dataclasses import dataclass, replace
-from typing import Any
 
 import torch
 from transformers.cache_utils import LinearAttentionLayer
@@ -9,10 +8,12 @@ from transformers.cache_utils import LinearAttentionLayer
 from sightwise.core.media import Media
 from sightwise.core.request import Request
 from sightwise.engine.families import Family, Features
-from sightwise.engine.memory import bounded_store
+from sightwise.engine.memory import bounded_store, tensor_bytes
 from sightwise.engine.packing import Prefix
 from sightwise.engine.prompts import Prompter, pixels
 from sightwise.engine.recurrent import recurrent_state
+
+_SEAM_TOKENS = 3
 
 
 @dataclass(frozen=True)
@@ -36,8 +37,12 @@ class PrefixStore:
     def __init__(self, family: Family, prompter: Prompter, budget: int) -> None:
         self._family = family
         self._prompter = prompter
-        self._encodings = bounded_store(budget // 4, 24, _encoding_bytes)
-        self._views = bounded_store(budget, 8, _view_bytes)
+        self._encodings = bounded_store(budget, 128, _encoding_bytes)
+        self._views = bounded_store(budget, 32, _view_bytes)
+
+    def has(self, request: Request) -> bool:
+        seen = ((media.digest, request.detail) in self._encodings for media in request.media)
+        return all(seen)
 
     def view(self, request: Request) -> View:
         if request.view_key not in self._views:
@@ -46,8 +51,10 @@ class PrefixStore:
 
     def tokenize(self, request: Request, texts: list[str]) -> list[int]:
         """The whole prompt at once: cut in two, it could tokenize differently at the seam."""
-        first, *rest = self._prompter.render(request).split(self._prompter.processor.image_token)
-        prompt = first + "".join(text + after for text, after in zip(texts, rest, strict=True))
+        prompt = self._prompter.render(request)
+        if texts:
+            first, *rest = prompt.split(self._prompter.processor.image_token)
+            prompt = first + "".join(text + after for text, after in zip(texts, rest, strict=True))
         ids: list[int] = self._prompter.tokenizer(
             prompt, add_special_tokens=self._prompter.needs_special_tokens(prompt)
         ).input_ids
@@ -60,9 +67,16 @@ class PrefixStore:
             images.append(self._encoding(media, request.detail))
             self._prompter.check_fits(sum(image.tokens for image in images))
         texts = [image.text for image in images]
-        ids = self.tokenize(replace(request, prompt="?", instruction=""), texts)
-        image_token = self._family.model.config.image_token_id
-        end = max((i for i, token in enumerate(ids) if token == image_token), default=0) + 1
+        bare = Request(request.media, "?", "" if images else request.preamble)
+        ids = self.tokenize(bare, texts)
+        if images:
+            image_token = self._family.model.config.image_token_id
+            end = max(i for i, token in enumerate(ids) if token == image_token) + 1
+        else:
+            # All that two prompts share, less the last tokens, which can merge with what follows.
+            other = self.tokenize(replace(bare, prompt="A"), texts)
+            differs = (i for i, (a, b) in enumerate(zip(ids, other, strict=False)) if a != b)
+            end = max(next(differs) - _SEAM_TOKENS, 1)
         return View(texts, self._prefill(ids[:end], [image.features for image in images]))
 
     def _encoding(self, media: Media, detail: str) -> Encoding:
@@ -80,7 +94,7 @@ class PrefixStore:
             tokens = inputs["input_ids"].shape[1]
             self._prompter.check_fits(tokens)
             features = self._family.encode(inputs.to(model.device, dtype=model.dtype))
-            encoding = Encoding(placed["replacement"], features, tokens, _tensor_bytes(features))
+            encoding = Encoding(placed["replacement"], features, tokens, tensor_bytes(features))
             self._encodings[key] = encoding
         return self._encodings[key]
 
@@ -104,9 +118,3 @@ def _encoding_bytes(encoding: Encoding) -> int:
 
 def _view_bytes(view: View) -> int:
     return view.prefix.nbytes
-
-
-def _tensor_bytes(tree: Any) -> int:
-    if isinstance(tree, torch.Tensor):
-        return tree.nbytes
-    return sum(map(_tensor_bytes, tree.values() if isinstance(tree, dict) else tree))

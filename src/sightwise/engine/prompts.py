@@ -7,9 +7,7 @@ from PIL.Image import Image
 
 from sightwise.core.errors import InputError
 from sightwise.core.media import Media
-from sightwise.core.request import Request
-
-LOW_DETAIL_EDGE = 512
+from sightwise.core.request import LOW_DETAIL_EDGE, Request
 
 _LARGEST_EDGE = 8192
 _TILING_FLAGS = ("do_image_splitting", "crop_to_patches", "do_pan_and_scan")
@@ -18,7 +16,7 @@ _TILING_FLAGS = ("do_image_splitting", "crop_to_patches", "do_pan_and_scan")
 class Prompter:
     def __init__(self, processor: Any, context: int) -> None:
         self.processor = processor
-        self.tokenizer = processor.tokenizer
+        self.tokenizer = getattr(processor, "tokenizer", processor)
         self.context = context
         added = self.tokenizer.added_tokens_decoder.values()
         controls = [re.escape(t.content) for t in added if t.special and len(t.content) > 1]
@@ -33,9 +31,9 @@ class Prompter:
             return f"{str(placeholder) * len(request.media)}{text}"
         content = [*({"type": "image"} for _ in request.media), {"type": "text", "text": text}]
         prompt: str = self.processor.apply_chat_template(
-            [{"role": "user", "content": content}],
+            [{"role": "user", "content": text if self.processor is self.tokenizer else content}],
             add_generation_prompt=True,
-            enable_thinking=False,
+            enable_thinking=thinks(request),
         )
         if request.reply_start and not prompt[-1].isspace():
             prompt += " "
@@ -47,11 +45,10 @@ class Prompter:
         return not (opening and prompt.startswith(opening))
 
     def process(self, prompt: str, images: list[Image], detail: str, **options: Any) -> Any:
-        if detail == "low":
-            options |= self._one_tile()
+        if images:
+            options |= {"images": [images]} | (self._one_tile() if detail == "low" else {})
         return self.processor(
             text=[prompt],
-            images=[images] if images else None,
             add_special_tokens=self.needs_special_tokens(prompt),
             return_tensors="pt",
             **options,
@@ -73,6 +70,12 @@ class Prompter:
             least = min(images.size["shortest_edge"], most)
             options["size"] = {"shortest_edge": least, "longest_edge": most}
         return options
+
+
+def thinks(request: Request) -> bool:
+    """A reply that is constrained from its first token leaves no room to think."""
+    constrained = request.options or request.pattern or request.schema is not None
+    return bool(request.thinking) and not constrained
 
 
 def pixels(media: Media) -> Image:

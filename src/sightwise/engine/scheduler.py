@@ -64,6 +64,9 @@ class Runner(Protocol):
     budget: int
     """Bytes that running groups may take."""
 
+    def has_seen(self, request: Request) -> bool:
+        """Whether its images are still encoded."""
+
     def look(self, request: Request) -> tuple[Any, Cost]:
         """Do the work that all requests on these images share."""
 
@@ -74,7 +77,7 @@ class Runner(Protocol):
 
 
 class Scheduler:
-    """Each step adds at most one image's questions to the pass that running replies need anyway."""
+    """Each step adds at most one new image to the pass that running replies need anyway."""
 
     def __init__(self, runner: Runner, inbox: SimpleQueue[Job]) -> None:
         self._runner = runner
@@ -82,6 +85,7 @@ class Scheduler:
         self._waiting: dict[tuple[str, ...], deque[Job]] = {}
         self._running: list[Group] = []
         self._free_steps = 0
+        self._new_tokens = 0
 
     def step(self) -> bool:
         """Returns whether there was anything to do."""
@@ -90,8 +94,17 @@ class Scheduler:
         if not self._running and not self._waiting:
             return False
         self._free_steps -= 1
-        if self._waiting and (not self._running or (self._free_steps < 0 and self._has_room())):
-            self._admit(next(iter(self._waiting)))
+        self._new_tokens = 0
+        # A method's next step goes first, while its images are still in memory.
+        seen = [
+            key for key, jobs in self._waiting.items() if self._runner.has_seen(jobs[0].request)
+        ]
+        for key in seen:
+            if self._new_tokens < MOST_NEW_TOKENS and self._has_room():
+                self._admit(key)
+        is_due = self._free_steps < 0 and not self._new_tokens and self._has_room()
+        if self._waiting and (is_due or not self._running):
+            self._free_steps = self._admit(next(iter(self._waiting))) // TOKENS_PER_FREE_STEP
         try:
             self._advance(self._running)
         except Exception:
@@ -109,8 +122,9 @@ class Scheduler:
             and sum(group.nbytes for group in self._running) < self._runner.budget
         )
 
-    def _admit(self, key: tuple[str, ...]) -> None:
-        queue = self._waiting[key]
+    def _admit(self, key: tuple[str, ...]) -> int:
+        """Returns the length of the shared prefix."""
+        queue, shared = self._waiting[key], Cost()
         while queue and queue[0].future.done():
             queue.popleft()
         if queue:
@@ -122,13 +136,13 @@ class Scheduler:
             else:
                 self._collect()  # More questions on this image came while it was encoded.
                 self._start(queue, view, shared)
-                self._free_steps = shared.tokens // TOKENS_PER_FREE_STEP
         if not queue:
             del self._waiting[key]
+        return shared.tokens
 
     def _start(self, queue: deque[Job], view: Any, shared: Cost) -> None:
-        group, tokens = None, 0
-        while queue and tokens < MOST_NEW_TOKENS and self._has_room():
+        group = None
+        while queue and self._new_tokens < MOST_NEW_TOKENS and self._has_room():
             job = queue.popleft()
             try:
                 draft, cost = self._runner.begin(view, job.request)
@@ -140,7 +154,7 @@ class Scheduler:
                 self._running.append(group)
             group.jobs.append((job, draft))
             group.nbytes += cost.nbytes
-            tokens += cost.tokens
+            self._new_tokens += cost.tokens
 
     def _advance(self, groups: list[Group]) -> None:
         self._runner.step(groups)

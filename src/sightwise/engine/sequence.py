@@ -6,6 +6,8 @@ from torch import Tensor
 
 from sightwise.core.loops import ends_in_loop
 from sightwise.core.request import Finish, Reply, Request
+from sightwise.engine.grammar import Guide
+from sightwise.engine.prompts import thinks
 from sightwise.engine.vocabulary import Vocabulary
 
 CLOSING_TOKENS = 1024
@@ -13,6 +15,7 @@ CLOSING_TOKENS = 1024
 
 _TOKENS_PER_LATE_FIELD = 48
 _LOOP_CHECK_EVERY = 8
+_THINK = "<think>"
 
 
 class Sequence:
@@ -23,14 +26,23 @@ class Sequence:
         self.prompt = prompt
         self.generated: list[int] = []
         self.reply: Reply | None = None
-        self.limit = min(request.max_tokens, context - len(prompt))
+        # A chat template in thinking mode writes the opening tag itself.
+        ending = vocabulary.decode(prompt[-len(_THINK) - 2 :]).rstrip()
+        self._opening = _THINK if ending.endswith(_THINK) else ""
+        has_mode = thinks(request) and (self._opening or _THINK in vocabulary.added)
+        self.limit = min(
+            request.max_tokens + (request.thinking if has_mode else 0), context - len(prompt)
+        )
         self._vocabulary = vocabulary
         self._log_probability = 0.0
         self._cut: Finish | None = None
         self._cut_at = self.limit
         self._closing = False
-        schema = request.schema
-        self._guide = None if schema is None else vocabulary.grammars.for_schema(schema)
+        self._guide: Guide | None = None
+        if request.schema is not None:
+            self._guide = vocabulary.grammars.for_schema(request.schema)
+        elif request.pattern:
+            self._guide = vocabulary.grammars.for_pattern(request.pattern)
 
     def advance(self, logits: Tensor) -> None:
         """Take the next token's float32 logits: add tokens to `generated`, or set `reply`."""
@@ -39,7 +51,7 @@ class Sequence:
         elif self._guide is None:
             self._advance_text(logits)
         else:
-            self._advance_json(logits)
+            self._advance_guided(logits)
 
     def _weigh_options(self, logits: Tensor) -> None:
         options, probabilities = self.request.options, logits.softmax(-1)
@@ -63,7 +75,7 @@ class Sequence:
         if finish:
             self._finish(finish, math.exp(self._log_probability))
 
-    def _advance_json(self, logits: Tensor) -> None:
+    def _advance_guided(self, logits: Tensor) -> None:
         assert self._guide is not None
         fields = self._guide.fields
         self.generated += self._guide.advance(logits, closing=self._closing)
@@ -86,7 +98,7 @@ class Sequence:
     def _finish(self, finish: Finish, probability: float | None) -> None:
         stops = self._vocabulary.stops
         self.reply = Reply(
-            self._vocabulary.decode([token for token in self.generated if token not in stops]),
+            self._opening + self._vocabulary.decode([t for t in self.generated if t not in stops]),
             finish,
             probability,
             input_tokens=len(self.prompt),

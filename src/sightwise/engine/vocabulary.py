@@ -22,6 +22,10 @@ class Vocabulary:
         return cls(tokenizer, width, stops if isinstance(stops, list) else [stops])
 
     @cached_property
+    def added(self) -> set[str]:
+        return set(self.tokenizer.get_added_vocab())
+
+    @cached_property
     def grammars(self) -> Grammars:
         return Grammars(self.tokenizer, self.width, self.stops)
 

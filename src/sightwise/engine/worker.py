@@ -1,4 +1,4 @@
-"""Run a local model on a thread of its own, for callers on any thread or event loop."""
+"""Run local models on one thread, for callers on any thread or event loop."""
 
 import os
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -9,6 +9,9 @@ from sightwise.core.request import Reply, Request
 from sightwise.core.settings import Precision
 from sightwise.engine.scheduler import Job, Scheduler
 
+# Models take turns, a step each: every step already uses all the cores.
+_THREAD = ThreadPoolExecutor(1, thread_name_prefix="sightwise-engine")
+
 
 class Engine:
     """Importing torch and loading the weights wait for the first request."""
@@ -17,18 +20,18 @@ class Engine:
         self._folder = folder
         self._precision = precision
         self._inbox: SimpleQueue[Job] = SimpleQueue()
-        self._thread = ThreadPoolExecutor(1, thread_name_prefix="sightwise-engine")
+        self._has_turn = False
         self._scheduler: Scheduler | None = None
 
     def submit(self, request: Request) -> Future[Reply]:
         """Cancelling the future drops the request, even halfway through its reply."""
         job = Job(request)
         self._inbox.put(job)
-        self._thread.submit(self._work)
+        _THREAD.submit(self._start)
         return job.future
 
-    def _work(self) -> None:
-        if self._inbox.empty():
+    def _start(self) -> None:
+        if self._has_turn or self._inbox.empty():
             return
         try:
             self._scheduler = self._scheduler or self._load()
@@ -36,8 +39,12 @@ class Engine:
             while not self._inbox.empty():
                 self._inbox.get().settle(error)
             return
-        while self._scheduler.step():
-            pass
+        self._take_turn(self._scheduler)
+
+    def _take_turn(self, scheduler: Scheduler) -> None:
+        self._has_turn = scheduler.step()
+        if self._has_turn:
+            _THREAD.submit(self._take_turn, scheduler)
 
     def _load(self) -> Scheduler:
         _limit_spin_waits()

@@ -1,31 +1,73 @@
-"""Tell from its wording what kind of answer an English question wants."""
+"""Every method's last step: ask for the answer in the form that the question wants."""
 
-import re
+from collections.abc import Awaitable, Callable, Sequence
+from functools import partial
+from string import ascii_uppercase
+from typing import Any
 
-_YES_NO_OPENING = re.compile(
-    r"(is|are|was|were|am|do|does|did|has|have|had|can|could|will|would|should)(n['\u2019]t)?\b",
-    re.IGNORECASE,
-)
-_POLITE_REQUEST = re.compile(r"(can|could|will|would) you (?!see\b)|do you know\b", re.IGNORECASE)
-_WANTS_PROSE = re.compile(
-    r"\b(describe|explain|summari[sz]e|transcribe|compare|write|in detail|step by step)\b"
-    r"|(^|[.?!]\s+|\band\s+)(why|list|tell|how (do|does|can|could|should|would|to))\b",
-    re.IGNORECASE,
-)
+from sightwise.core.answer import Answer
+from sightwise.core.forms import wants_short_answer, wants_yes_or_no
+from sightwise.core.media import Media
+from sightwise.core.question import Question
+from sightwise.core.request import YES_NO, YES_OR_NO, Option, Reply
+from sightwise.core.schema import Schema
+from sightwise.methods.outline import outline
+from sightwise.methods.reading import read_json, read_option, read_text
+from sightwise.models.trace import Trace
+
+SHORT = "Answer with a single word or a short phrase."
+PICK_LETTER = "Choices:\n{choices}\nAnswer with the letter."
+PICK_NAME = "Answer with one of these, in quotes: {choices}"
+FILL_SCHEMA = "Answer briefly, in JSON of this form: {outline}"
+
+_LEAST_YES_NO_WEIGHT = 0.5
+
+Ask = Callable[..., Awaitable[Reply]]
 
 
-def wants_short_answer(text: str) -> bool:
-    """True for one plain question, and false where the user says how to answer it."""
-    text = text.strip()
-    return not (
-        re.search(r"\?\s*\w", text) or _WANTS_PROSE.search(text) or _POLITE_REQUEST.match(text)
-    ) and bool(text.endswith("?") or re.match(r"(wh\w+|how)\b", text, re.IGNORECASE))
+async def conclude(
+    question: Question,
+    trace: Trace,
+    *,
+    media: Sequence[Media] | None = None,
+    prompt: str | None = None,
+    short: bool | None = None,
+    **fields: Any,
+) -> Answer:
+    """Honours choices and schemas. `media` and `prompt` default to the question's own.
+
+    `fields` go to `Trace.ask`, such as a `role` or a `preamble`.
+    """
+    shown = question.media if media is None else media
+    ask = partial(trace.ask, "answer", shown, prompt or question.text, **fields)
+    if schema := question.schema:
+        wording = FILL_SCHEMA.format(outline=outline(schema.document))
+        instruction = "" if trace.settings.raw else wording
+        return read_json(await ask(instruction=instruction, schema=schema.document), schema)
+    if question.choices:
+        return await _choose(tuple(dict.fromkeys(question.choices)), ask)
+    if wants_yes_or_no(question.text):
+        reply = await ask(instruction=YES_OR_NO, options=YES_NO)
+        # The wording can mislead; a model that would say something else gets to say it.
+        if not 0 < sum(reply.option_probabilities) < _LEAST_YES_NO_WEIGHT:
+            return read_option(reply, YES_NO)
+    short = wants_short_answer(question.text) if short is None else short
+    return read_text(await ask(instruction=SHORT if short else ""), short=short)
 
 
-def wants_yes_or_no(text: str) -> bool:
-    text = text.strip()
-    return (
-        bool(_YES_NO_OPENING.match(text))
-        and wants_short_answer(text.rstrip("?.") + "?")
-        and not re.search(r"\bor\b|\b(and|if so,?) (wh\w+|how)\b", text, re.IGNORECASE)
-    )
+def in_full(question: Question) -> str:
+    """The question with its choices, for a step that reasons about it."""
+    choices = f"\nThe answer is one of: {', '.join(question.choices)}." if question.choices else ""
+    return question.text + choices
+
+
+async def _choose(choices: tuple[str, ...], ask: Ask) -> Answer:
+    if len(choices) > len(ascii_uppercase):
+        instruction = PICK_NAME.format(choices=", ".join(choices))
+        schema = Schema.from_document({"type": "string", "enum": list(choices)})
+        return read_json(await ask(instruction=instruction, schema=schema.document), schema)
+    options = tuple(map(Option, ascii_uppercase, choices))
+    listing = "\n".join(f"{option.label}. {option.text}" for option in options)
+    instruction = PICK_LETTER.format(choices=listing)
+    reply = await ask(instruction=instruction, reply_start="Answer:", options=options)
+    return read_option(reply, options)

@@ -5,9 +5,11 @@ import os
 from functools import lru_cache
 
 from sightwise.core.digest import digest
+from sightwise.core.errors import ModelError
 from sightwise.core.request import Reply, Request
 from sightwise.core.settings import Precision
 from sightwise.core.version import __version__
+from sightwise.engine.kinds import read_kind
 from sightwise.engine.worker import Engine
 from sightwise.models.weights import Weights, find_weights
 
@@ -15,16 +17,23 @@ from sightwise.models.weights import Weights, find_weights
 class LocalBackend:
     def __init__(self, model: str | os.PathLike[str], precision: Precision) -> None:
         weights = find_weights(model)
+        self.kind, self.family, self.labels = read_kind(weights.folder)
         self.revision = weights.revision
         # The version stands for how images are decoded and how each precision rounds.
         self.identity = digest(weights.revision, precision, __version__)
+        self._name = model
         self._engine = _engine(weights, precision)
 
     async def generate(self, request: Request) -> Reply:
+        if request.media and self.kind == "text":
+            raise ModelError(f"{self._name} can't read images; pick a vision model")
         return await asyncio.wrap_future(self._engine.submit(request))
 
+    async def catch_up(self) -> bool:
+        return False
 
-@lru_cache(maxsize=2)
+
+@lru_cache(maxsize=6)
 def _engine(weights: Weights, precision: Precision) -> Engine:
     """Models stay loaded between calls, with the images that they saw last."""
     return Engine(weights.folder, precision)

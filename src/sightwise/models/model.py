@@ -1,22 +1,49 @@
-"""What every backend gets for free."""
+"""What every backend gets for free: no request is paid for twice."""
+
+import asyncio
+from dataclasses import replace
+
+from cachetools import LRUCache
 
 from sightwise.core.digest import digest
+from sightwise.core.replies import without_thinking
 from sightwise.core.request import Backend, Reply, Request
 from sightwise.store.replies import ReplyCache
 
+_REMEMBERED = 2048
+
 
 class Model:
-    def __init__(self, backend: Backend, cache: ReplyCache | None = None) -> None:
+    def __init__(self, name: str, backend: Backend, cache: ReplyCache | None = None) -> None:
+        self.name = name
         self.backend = backend
         self._cache = cache
+        self._recent: LRUCache[str, Reply] = LRUCache(_REMEMBERED)
+        self._running: dict[str, asyncio.Task[Reply]] = {}
 
     async def generate(self, request: Request) -> Reply:
-        if self._cache is None:
-            return await self.backend.generate(request)
+        """Equal requests share one reply, such as an image's description among its questions."""
         key = digest(self.backend.identity, request.digest())
-        if stored := self._cache.get(key):
-            return stored
-        reply = await self.backend.generate(request)
-        if reply.text.strip():  # An empty reply is a failure, and the next try may do better.
-            self._cache.put(key, reply)
+        reply = self._recent.get(key) or (self._cache and self._cache.get(key))
+        if not reply and key not in self._running:
+            self._running[key] = asyncio.create_task(self._fetch(key, request))
+            return await asyncio.shield(self._running[key])
+        return replace(reply or await asyncio.shield(self._running[key]), cached=True, cost=0.0)
+
+    async def stop(self) -> None:
+        tasks = list(self._running.values())
+        for task in tasks:
+            task.cancel()
+        await asyncio.gather(*tasks, return_exceptions=True)
+
+    async def _fetch(self, key: str, request: Request) -> Reply:
+        try:
+            reply = await self.backend.generate(request)
+        finally:
+            del self._running[key]
+        # These are failures, and the next try may do better.
+        if reply.finish != "refusal" and without_thinking(reply.text):
+            self._recent[key] = reply
+            if self._cache:
+                self._cache.put(key, reply)
         return reply

@@ -1,36 +1,41 @@
-"""A method and a model, set up from the user's settings."""
+"""A method with its models. It turns whatever happens to one question into an `Answer`."""
 
-import asyncio
-from collections.abc import AsyncIterator
-from contextlib import ExitStack, asynccontextmanager, closing
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
-from sightwise.core.answer import Answer
+from sightwise.core.answer import Answer, Step
+from sightwise.core.digest import digest
+from sightwise.core.errors import CallError, PostponedError, RefusalError
 from sightwise.core.question import Question
-from sightwise.core.settings import Settings
-from sightwise.methods import Method, find_method
-from sightwise.methods.trace import Trace
-from sightwise.models.local import LocalBackend
-from sightwise.models.model import Model
-from sightwise.store.replies import ReplyCache
+from sightwise.methods.registry import Method
+from sightwise.models.team import Team
+from sightwise.models.trace import Trace
 
 
-@dataclass(frozen=True)
 class Answerer:
-    method: Method
-    model: Model
-    settings: Settings
+    def __init__(self, method: Method, team: Team) -> None:
+        self.team = team
+        self._method = method
+        self._paid: dict[str, list[Step]] = {}
 
     async def answer(self, question: Question) -> Answer:
-        trace = Trace(self.model, self.settings)
-        answer = await self.method(question, trace)
+        trace = Trace(self.team)
+        if not trace.settings.raw:
+            question = replace(question, text=question.text.strip())
+        try:
+            answer = await self._method(question, trace)
+        except RefusalError as error:
+            answer = Answer("abstained", error=str(error))
+        except CallError as error:
+            answer = Answer("failed", error=str(error))
+        except PostponedError:
+            paid = [step for step in trace.steps if not step.reply.cached]
+            self._paid.setdefault(_key(question), []).extend(paid)
+            raise
+        if self._paid:  # Steps from an earlier round were replayed, but their cost is this row's.
+            earlier = {(s.name, s.prompt): s for s in self._paid.pop(_key(question), ())}
+            trace.steps[:] = [earlier.pop((s.name, s.prompt), s) for s in trace.steps]
         return replace(answer, steps=tuple(trace.steps))
 
 
-@asynccontextmanager
-async def open_answerer(settings: Settings) -> AsyncIterator[Answerer]:
-    method = find_method(settings.method)
-    backend = await asyncio.to_thread(LocalBackend, settings.model, settings.precision)
-    with ExitStack() as stack:
-        cache = stack.enter_context(closing(ReplyCache())) if settings.cache else None
-        yield Answerer(method, Model(backend, cache), settings)
+def _key(question: Question) -> str:
+    return digest([media.digest for media in question.media], question.text, question.choices)

@@ -10,7 +10,8 @@ from sightwise.store.journal import Journal
 from sightwise.tables import writing
 from sightwise.tables.reading import Record
 
-RESULT_COLUMNS = ("prediction", "status", "confidence", "error", "evidence")
+COLUMNS = ("prediction", "status", "confidence", "error")
+JSONL_COLUMNS = (*COLUMNS, "evidence", "explanation", "usage")
 
 
 class Output:
@@ -22,7 +23,7 @@ class Output:
         self._journal = journal
         self._file: io.BufferedWriter | None = None
         self._written = 0
-        self._results = RESULT_COLUMNS if self._suffix == ".jsonl" else RESULT_COLUMNS[:-1]
+        self._results = JSONL_COLUMNS if self._suffix == ".jsonl" else COLUMNS
         self._names = {name: self._free_name(name, source.columns) for name in source.columns}
         self._columns = [*self._names.values(), *self._results]
 

@@ -36,7 +36,9 @@ def _conflict(
         return None
     for name, value in now.items():
         if before[name] != value:
-            was = "" if name in ("schema", "weights") else f" ({before[name]}, not {value})"
+            was = (
+                "" if name in ("schema", "weights or server") else f" ({before[name]}, not {value})"
+            )
             return f"with a different {name} setting{was}"
     if lost := len(answered - {row.key for row in rows}):
         return f"with answers that this input would drop ({lost})"

@@ -1,0 +1,21 @@
+"""`sightwise methods`."""
+
+from sightwise.cli import options
+from sightwise.cli.printing import print_json
+
+
+def methods(as_json: options.Json = False) -> None:
+    """List the methods, and the switches that each takes as NAME:SWITCH+SWITCH."""
+    from sightwise.methods.registry import all_methods, switches
+
+    listed = [
+        (name, (function.__doc__ or "").strip().partition("\n")[0], list(switches(function)))
+        for name, function in all_methods().items()
+    ]
+    if as_json:
+        print_json({"methods": [{"name": n, "summary": s, "switches": w} for n, s, w in listed]})
+        return
+    for name, summary, words in listed:
+        print(f"{name:<10}{summary}")
+        if words:
+            print(f"{'':<10}Switches: {', '.join(words)}")

@@ -1,0 +1,1 @@
+"""Tie words to places in an image."""

@@ -1,0 +1,81 @@
+"""Sort a provider's errors: try again, fail the row, or stop the run."""
+
+from asyncio import sleep
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from typing import Any, TypeVar
+
+import tenacity
+from pydantic_ai import exceptions
+
+from sightwise.core.errors import CallError, ModelError, SightwiseError, one_line
+from sightwise.models.api.providers import Endpoint
+
+T = TypeVar("T")
+
+_LONGEST_WAIT = 300
+_PASSING_STATUSES = (408, 409, 429)
+_BACKOFF = tenacity.wait_exponential_jitter(initial=1, max=30)
+
+
+class PassingError(CallError):
+    """Another try may work."""
+
+    def __init__(self, message: str, retry_after: float | None = None) -> None:
+        super().__init__(message)
+        self.retry_after = retry_after
+
+
+async def with_retries(call: Callable[[], Awaitable[T]], attempts: int) -> T:
+    """The only place that retries: each SDK's own retries are off."""
+
+    def wait(state: tenacity.RetryCallState) -> float:
+        asked = getattr(state.outcome and state.outcome.exception(), "retry_after", None)
+        return _BACKOFF(state) if asked is None else min(float(asked), _LONGEST_WAIT)
+
+    retrying = tenacity.AsyncRetrying(
+        sleep=sleep,
+        stop=tenacity.stop_after_attempt(attempts),
+        wait=wait,
+        retry=tenacity.retry_if_exception_type(PassingError),
+        reraise=True,
+    )
+    return await retrying(call)
+
+
+def sorted_error(error: Exception, endpoint: Endpoint) -> SightwiseError:
+    status = getattr(error, "status_code", None)
+    said = " ".join(endpoint.redact(_message(error)).split())[:300]
+    cause = f"{endpoint} answered {status}: {said}" if status else f"{endpoint}: {said}"
+    if isinstance(error, exceptions.ModelQuotaExceededError) or status == 402:
+        return ModelError(f"the quota is used up; {cause}")
+    if status in (401, 403) or isinstance(error, exceptions.ModelAuthenticationError):
+        # Not the server's words: they often quote a part of the key.
+        return ModelError(f"{endpoint} refused the key ({status}); check {endpoint.traits.key}")
+    if type(error).__name__ == "NoCredentialsError":
+        return ModelError(f"can't use {endpoint}: set {endpoint.traits.key}")
+    if status == 404 or isinstance(error, exceptions.ModelNotFoundError):
+        return ModelError(f"check the model's name and the base URL; {cause}")
+    if isinstance(error, TimeoutError):
+        return PassingError(f"{endpoint} timed out; raise --timeout if it is just slow")
+    if isinstance(error, exceptions.ModelConnectionError) or (
+        status and (status in _PASSING_STATUSES or status >= 500)
+    ):
+        return PassingError(cause, _retry_after(error))
+    return CallError(cause)
+
+
+def _message(error: Exception) -> str:
+    body: Any = getattr(error, "body", None)
+    while isinstance(body, dict):
+        body = next((body[k] for k in ("error", "Error", "message", "Message") if k in body), None)
+    return str(body or one_line(error))
+
+
+def _retry_after(error: Exception) -> float | None:
+    """pydantic-ai reads whole seconds and dates, but neither fractions nor milliseconds."""
+    headers = getattr(error, "headers", None) or {}
+    for name, unit in (("retry-after-ms", 1e-3), ("x-amz-retry-after", 1e-3), ("retry-after", 1)):
+        with suppress(KeyError, ValueError):
+            return max(0.0, float(headers[name]) * unit)
+    return getattr(error, "retry_after", None)

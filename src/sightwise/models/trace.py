@@ -1,0 +1,64 @@
+"""A method's way to its models. It applies the user's settings and records each step."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from sightwise.core.answer import Step
+from sightwise.core.errors import RefusalError
+from sightwise.core.media import Media
+from sightwise.core.replies import without_thinking
+from sightwise.core.request import Reply, Request
+from sightwise.core.settings import Settings
+from sightwise.models.team import Team
+
+SETTING_FREE: dict[str, Any] = {"detail": "full", "max_tokens": 1, "stop_loops": False}
+"""Fields for a model that heeds none of them, so that its cached replies serve any settings."""
+
+
+@dataclass(frozen=True)
+class Trace:
+    team: Team
+    steps: list[Step] = field(default_factory=list)
+    stage: tuple[str, ...] = ()
+
+    @property
+    def settings(self) -> Settings:
+        return self.team.settings
+
+    def under(self, stage: str) -> Trace:
+        """The same trace, with its steps shown under a heading."""
+        return replace(self, stage=(*self.stage, stage))
+
+    async def ask(
+        self,
+        name: str,
+        media: Sequence[Media],
+        prompt: str,
+        *,
+        role: str | None = None,
+        **fields: Any,
+    ) -> Reply:
+        """`fields` are those of `Request`. Without a role, the main model answers."""
+        settings = self.settings
+        defaults = {
+            "detail": "low" if settings.detail == "low" else "full",
+            "max_tokens": settings.max_tokens,
+            "stop_loops": not settings.raw,
+        }
+        request = Request(tuple(media), prompt, **defaults | fields)
+        model = await self.team.model(role)
+        start = time.perf_counter()
+        reply = await model.generate(request)
+        seconds = time.perf_counter() - start
+        self.steps.append(Step(name, self.stage, model.name, request.text, reply, seconds))
+        if reply.finish == "refusal":
+            raise RefusalError(f"{model.name} refused: {' '.join(reply.text.split())[:200]}")
+        return reply
+
+    async def write(self, name: str, media: Sequence[Media], prompt: str, **fields: Any) -> str:
+        """As `ask`, but just the text, without any reasoning."""
+        return without_thinking((await self.ask(name, media, prompt, **fields)).text)

@@ -1,0 +1,1 @@
+"""The language of visual programs. They are parsed and interpreted, never executed."""

@@ -1,0 +1,107 @@
+"""Answer rows image by image, with a bound on the work in flight."""
+
+import asyncio
+from collections import defaultdict
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from sightwise.core.answer import Answer
+from sightwise.core.errors import ModelError, PostponedError, StorageError, one_line
+from sightwise.core.media import Media
+from sightwise.core.question import Question
+from sightwise.core.schema import Schema
+from sightwise.media.loading import load_image
+from sightwise.runs.answerer import Answerer
+from sightwise.runs.rows import Row, stamp
+
+IMAGES_IN_FLIGHT = 24
+ROWS_IN_FLIGHT = 256
+FILE_BYTES_IN_FLIGHT = 200_000_000
+
+FinishRow = Callable[[Row, str, Answer], None]
+"""Takes a row, the stamp of its images when they were read, and its answer."""
+
+
+async def answer_rows(
+    rows: list[Row], answerer: Answerer, schema: Schema | None, finish_row: FinishRow
+) -> None:
+    """Rows that wait for a provider's batch are taken again in a further round."""
+    while rows := await _Round(answerer, schema, finish_row).take(rows):
+        await answerer.team.catch_up()
+
+
+@dataclass
+class _Round:
+    answerer: Answerer
+    schema: Schema | None
+    finish_row: FinishRow
+
+    async def take(self, rows: list[Row]) -> list[Row]:
+        """Returns the rows that are still undone."""
+        team = self.answerer.team
+        by_images: dict[tuple[Path, ...], dict[str, Row]] = defaultdict(dict)
+        for row in rows:
+            by_images[row.images][row.key] = row
+        self._undone = {row.key: row for row in rows}
+        # An API must have its next requests ready while the last ones are out.
+        calls = 2 * team.settings.concurrency if team.is_remote else 0
+        self._row_slots = asyncio.Semaphore(max(ROWS_IN_FLIGHT, 2 * calls))
+        most_images = max(IMAGES_IN_FLIGHT, calls)
+        self._held = self._held_bytes = 0
+        self._released = asyncio.Event()
+        try:
+            async with asyncio.TaskGroup() as tasks:
+                for images, group in by_images.items():
+                    while self._held >= most_images or self._held_bytes > FILE_BYTES_IN_FLIGHT:
+                        self._released.clear()
+                        await self._released.wait()
+                    if team.budget.is_spent:
+                        break
+                    await self._start(images, list(group.values()), tasks)
+        except ExceptionGroup as errors:
+            raise errors.exceptions[0] from None
+        return list(self._undone.values())
+
+    async def _start(
+        self, images: tuple[Path, ...], rows: list[Row], tasks: asyncio.TaskGroup
+    ) -> None:
+        images_stamp = stamp(images)
+        try:
+            media = await asyncio.to_thread(lambda: tuple(map(load_image, images)))
+        except Exception as error:
+            for row in rows:
+                self._finish(row, images_stamp, Answer("failed", error=one_line(error)))
+            return
+        nbytes, answers = sum(image.nbytes for image in media), []
+        self._held += 1
+        self._held_bytes += nbytes
+        for row in rows:
+            await self._row_slots.acquire()
+            answers.append(tasks.create_task(self._answer(row, media, images_stamp)))
+        tasks.create_task(self._release_after(answers, nbytes))
+
+    async def _release_after(self, answers: list[asyncio.Task[None]], nbytes: int) -> None:
+        await asyncio.wait(answers)
+        self._held -= 1
+        self._held_bytes -= nbytes
+        self._released.set()
+
+    async def _answer(self, row: Row, media: tuple[Media, ...], images_stamp: str) -> None:
+        try:
+            answer = await self.answerer.answer(
+                Question(media, row.question, row.choices, self.schema)
+            )
+        except PostponedError:
+            return
+        except (ModelError, StorageError):
+            raise
+        except Exception as error:
+            answer = Answer("failed", error=one_line(error))
+        finally:
+            self._row_slots.release()
+        self._finish(row, images_stamp, answer)
+
+    def _finish(self, row: Row, images_stamp: str, answer: Answer) -> None:
+        del self._undone[row.key]
+        self.finish_row(row, images_stamp, answer)

@@ -1,0 +1,45 @@
+"""Write each image's answer to a text file beside it. A file that exists is left alone."""
+
+import time
+from collections import Counter
+from pathlib import Path
+
+from sightwise.core.answer import Answer
+from sightwise.core.errors import InputError
+from sightwise.runs.answerer import Answerer
+from sightwise.runs.rows import Row, Rows
+from sightwise.runs.runner import Progress, Summary
+from sightwise.runs.scheduling import answer_rows
+from sightwise.store.database import storage_errors
+
+
+async def write_sidecars(
+    source: Rows, folder: Path, answerer: Answerer, progress: Progress | None
+) -> Summary:
+    start = time.perf_counter()
+    ((path, sharing),) = Counter(map(_sidecar, source.rows)).most_common(1)
+    if sharing > 1:
+        raise InputError(f"{sharing} images would share {path}; rename one, or write a table")
+    todo = [row for row in source.rows if not _sidecar(row).exists()]
+    resumed = len(source.rows) - len(todo)
+    counts, errors = Counter(answered=resumed), []
+
+    def finish_row(row: Row, _: str, answer: Answer) -> None:
+        counts[answer.status] += 1
+        if answer.status == "answered":
+            with storage_errors(_sidecar(row)), _sidecar(row).open("x", encoding="utf-8") as file:
+                file.write(f"{answer}\n")
+        elif answer.status == "failed":
+            errors.append(answer.error)
+        if progress:
+            progress(counts.total(), len(source.rows))
+
+    if progress:
+        progress(resumed, len(source.rows))
+    await answer_rows(todo, answerer, None, finish_row)
+    seconds, cost = time.perf_counter() - start, answerer.team.budget.spent
+    return Summary.of(folder, counts, resumed, seconds, cost, errors[0] if errors else None)
+
+
+def _sidecar(row: Row) -> Path:
+    return row.images[0].with_suffix(".txt")
