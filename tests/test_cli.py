@@ -67,7 +67,7 @@ def test_cache_shows_its_size_and_clears(cli, model):
         ("ask red.png Go --method magic", "use one of: direct"),
         ("ask red.png Go --choices one", "only choice"),
         ("ask red.png Go --schema red.png", "not JSON"),
-        ("ask red.png Go --max-tokens 0", "1 or more"),
+        ("ask red.png Go --max-tokens 0", "above 0"),
         ("run . -o out.csv", "-q QUESTION"),
         ("run . -q Go -o out.doc", ".csv, .tsv"),
         ("run in.csv -o out.csv", "add a column named question"),

@@ -36,7 +36,7 @@ class Request:
     instruction: str = ""
     """How to reply. It follows the prompt, for models that take instructions."""
     reply_start: str = ""
-    """Words put in the model's mouth, which the reply continues."""
+    """Words put in a local chat model's mouth. Its reply starts with them."""
     options: tuple[Option, ...] = ()
     """Replies to weigh in one pass, in place of decoding."""
     schema: dict[str, Any] | None = None

@@ -4,6 +4,7 @@ As requests and replies, their work is cached, shared and traced like any other 
 """
 
 import json
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -100,4 +101,4 @@ def _area(points: Any) -> float:
 def _listing(labels: list[str], scores: Tensor, boxes: Tensor) -> Reply:
     rows = zip(labels, scores.tolist(), boxes.tolist(), strict=True)
     found = [[label, round(score, 4), [round(n, 4) for n in box]] for label, score, box in rows]
-    return Reply(json.dumps(sorted(found, key=lambda row: row[1], reverse=True)))  # type: ignore[arg-type, return-value]
+    return Reply(json.dumps(sorted(found, key=itemgetter(1), reverse=True)))

@@ -30,6 +30,8 @@ class Sequence:
         ending = vocabulary.decode(prompt[-len(_THINK) - 2 :]).rstrip()
         self._opening = _THINK if ending.endswith(_THINK) else ""
         has_mode = thinks(request) and (self._opening or _THINK in vocabulary.added)
+        if request.reply_start and ending.endswith(request.reply_start[-len(_THINK) :]):
+            self._opening = request.reply_start
         self.limit = min(
             request.max_tokens + (request.thinking if has_mode else 0), context - len(prompt)
         )

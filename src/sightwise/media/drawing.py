@@ -85,7 +85,8 @@ def _panel(
             pen.line(points + points[:2], colour, line, "curve")
         else:
             pen.rounded_rectangle([n * scale for n in region.box], line, outline=colour, width=line)
-    font, taken = ImageFont.load_default(6 * line), []
+    font = ImageFont.load_default(6 * line)
+    taken: list[Box] = []
     for region in regions:
         text = textwrap.shorten(region.label, 60, placeholder="...") or region.label[:60]
         text += "" if region.score is None else f"  {region.score:.0%}"

@@ -74,6 +74,7 @@ async def svpr(
             role="analyser",
             preamble=" ".join(f"{asked} {_said(value)}." for asked, value in outcome.findings),
             instruction=EXPLAIN.format(answer=answer),
+            reply_start="In the image,",
             max_tokens=_LONGEST_EXPLANATION,
         )
     reason, named = _with_boxes(reason, [*located, *scene.attributes], several)

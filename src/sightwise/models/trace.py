@@ -24,6 +24,7 @@ class Trace:
     team: Team
     steps: list[Step] = field(default_factory=list)
     stage: tuple[str, ...] = ()
+    _asked: set[tuple[str, str]] = field(default_factory=set)
 
     @property
     def settings(self) -> Settings:
@@ -44,7 +45,7 @@ class Trace:
     ) -> Reply:
         """`fields` are those of `Request`. Without a role, the main model answers."""
         settings = self.settings
-        defaults = {
+        defaults: dict[str, Any] = {
             "detail": "low" if settings.detail == "low" else "full",
             "max_tokens": settings.max_tokens,
             "stop_loops": not settings.raw,
@@ -54,7 +55,10 @@ class Trace:
         start = time.perf_counter()
         reply = await model.generate(request)
         seconds = time.perf_counter() - start
-        self.steps.append(Step(name, self.stage, model.name, request.text, reply, seconds))
+        key = model.name, request.digest()
+        if not reply.cached or key not in self._asked:  # A detector's reply is read many times.
+            self._asked.add(key)
+            self.steps.append(Step(name, self.stage, model.name, request.text, reply, seconds))
         if reply.finish == "refusal":
             raise RefusalError(f"{model.name} refused: {' '.join(reply.text.split())[:200]}")
         return reply

@@ -1,6 +1,7 @@
 """Help a small model write a program: a grammar, examples and a critique, all from the question."""
 
 import re
+from collections.abc import Iterator
 from itertools import pairwise
 
 from sightwise.core import english
@@ -30,6 +31,7 @@ _CUES = {
 _ALL_CUES = frozenset().union(*_CUES.values())
 _IDLE = (FUNCTION_WORDS | PICTURE_WORDS | word_set("see visible shown , ; : located")) - _ALL_CUES
 _PROPERTIES = word_set("color colour material shape size kind type name think")
+_LESSER = word_set("smaller fewer")
 _MOST_NOUNS = 12
 
 
@@ -44,7 +46,8 @@ def nouns_of(question: str) -> list[str]:
 
 def pattern_for(question: str) -> str:
     """Well-typed programs that locate only what the question names, with functions that it cues."""
-    said = set(english.words(question))
+    tokens = english.words(question)
+    said = set(tokens)
 
     def calls(names: str, *arguments: str) -> list[str]:
         cued = [name for name in names.split() if name not in _CUES or said & _CUES[name]]
@@ -58,16 +61,30 @@ def pattern_for(question: str) -> str:
     nouns = [noun for noun in nouns_of(question) if re.fullmatch(r"[\w '-]+", noun)]
     if not nouns:
         return ask
-    found = either(*calls("Locate", f'"{either(*nouns)}"'))
+
+    def located(among: list[str]) -> str:
+        return either(*calls("Locate", f'"{either(*among)}"'))
+
+    def in_order(names: str) -> Iterator[str]:
+        """A small model swaps the two sides of a relation, so they follow the question's order."""
+        for name in names.split():
+            if cue := next((word for word in tokens if word in _CUES[name]), None):
+                at = tokens.index(cue) + 2 * (name == "More")
+                parts = (" ".join(tokens[:at]), " ".join(tokens[at:]))
+                sides = [[noun for noun in nouns if noun in nouns_of(part)] for part in parts]
+                if all(sides):
+                    yield from calls(name, *map(located, sides[:: -1 if cue in _LESSER else 1]))
+
+    found = located(nouns)
     regions = either(
-        found, *calls("LeftOf RightOf Above Below", found, found), *calls("Largest Smallest", found)
+        found, *in_order("LeftOf RightOf Above Below"), *calls("Largest Smallest", found)
     )
     ask = either(ask, *calls("Question", text, regions))
     truth = either(*calls("Exists", regions), ask)
     result = either(
         truth,
         *calls("Count Side Level", regions),
-        *calls("Larger More", found, found),
+        *in_order("Larger More"),
         *calls("Same Different", ask, ask),
         *calls("And Or", truth, truth),
         *calls("Not", truth),

@@ -41,7 +41,8 @@ class Summary:
     @classmethod
     def of(cls, output: Path, counts: Counter[str], *rest: Any) -> Summary:
         statuses = ("answered", "abstained", "unparsed", "failed")
-        return cls(output, counts.total(), *(counts[status] for status in statuses), *rest)
+        values: list[Any] = [output, counts.total(), *(counts[name] for name in statuses), *rest]
+        return cls(*values)
 
 
 async def run_rows(

@@ -23,9 +23,8 @@ class BatchStore:
         """The request's batch, and its result if that has been collected."""
         query = "SELECT batch, result FROM requests WHERE endpoint = ? AND key = ?"
         with storage_errors(self._path):
-            row: tuple[str, str | None] | None
             row = self._db.execute(query, (self._endpoint, key)).fetchone()
-            return row
+        return (row[0], row[1]) if row else None
 
     def batch(self, name: str) -> str:
         query = "SELECT batch FROM batches WHERE endpoint = ? AND id = ?"

@@ -104,7 +104,9 @@ class RequestWriter:
             return ModelRequestParameters()
         if needs_wrapper(schema):
             inner = dict(schema)
-            shared = {name: inner.pop(name) for name in ("$defs", "definitions") if name in inner}
+            shared: Any = {
+                name: inner.pop(name) for name in ("$defs", "definitions") if name in inner
+            }
             fields = {"properties": {WRAPPER_KEY: inner}, "required": [WRAPPER_KEY]}
             schema = {"type": "object", **fields, "additionalProperties": False, **shared}
         return ModelRequestParameters(

@@ -5,7 +5,7 @@ import math
 import re
 from contextlib import suppress
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from pydantic_ai import ModelResponse, TextPart
 
@@ -83,7 +83,7 @@ def _weights(request: Request, text: str, tokens: list[_Token]) -> tuple[float, 
 def _tokens(response: ModelResponse) -> list[_Token]:
     holders = (response, *response.parts)
     every = ((holder.provider_details or {}).get("logprobs") for holder in holders)
-    found = next(filter(None, every), [])
+    found: Any = next(filter(None, every), [])
     if isinstance(found, list):
         return [
             _Token(
