@@ -18,6 +18,7 @@ class Prompter:
         self.processor = processor
         self.tokenizer = getattr(processor, "tokenizer", processor)
         self.context = context
+        self._can_think = "enable_thinking" in str(processor.chat_template)
         added = self.tokenizer.added_tokens_decoder.values()
         controls = [re.escape(t.content) for t in added if t.special and len(t.content) > 1]
         self._control = re.compile("|".join(controls) or "(?!)")
@@ -35,9 +36,9 @@ class Prompter:
             add_generation_prompt=True,
             enable_thinking=thinks(request),
         )
-        if request.reply_start and not prompt[-1].isspace():
-            prompt += " "
-        return prompt + request.reply_start
+        if not request.reply_start or (thinks(request) and self._can_think):
+            return prompt
+        return prompt + " " * (not prompt[-1].isspace()) + request.reply_start
 
     def needs_special_tokens(self, prompt: str) -> bool:
         """False where the chat template has already written the opening token."""

@@ -10,6 +10,7 @@ from sightwise.methods.forms import conclude, in_full
 from sightwise.models.trace import Trace
 
 REASON = "Work it out step by step, in a few sentences, from what you can see."
+OPENING = "First, I can see"  # A small model would give the bare answer, whatever it is told.
 NOTES = "Notes on the image: {reasoning}"
 
 
@@ -28,6 +29,7 @@ async def reason_then_answer(
         role="analyser",
         preamble=preamble,
         instruction=REASON,
+        reply_start=OPENING,
         thinking=trace.settings.thinking,
     )
     notes = NOTES.format(reasoning=reasoning) if reasoning else ""

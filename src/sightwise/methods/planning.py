@@ -1,5 +1,6 @@
 """SVPR's planner: write a visual program, find fault with it, and write it again."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from sightwise.models.trace import Trace
@@ -26,35 +27,35 @@ class Plan:
     steps: list[Call]
     """Empty if it can't run."""
     fault: str
-    missing: int
+    missing: Sequence[str] = ()
 
 
 async def write_program(question: str, trace: Trace, *, refine: bool) -> Plan:
-    plan = await _draft("write", question, trace, "")
+    plan = await _draft(question, trace, None)
     if refine and plan.fault:
-        critique = CRITIQUE.format(fault=plan.fault, program=plan.source)
-        second = await _draft("refine", question, trace, critique)
-        return min(plan, second, key=lambda plan: (not plan.steps, plan.missing))
+        second = await _draft(question, trace, plan)
+        return min(plan, second, key=lambda plan: (not plan.steps, len(plan.missing)))
     return plan
 
 
-async def _draft(name: str, question: str, trace: Trace, critique: str) -> Plan:
+async def _draft(question: str, trace: Trace, earlier: Plan | None) -> Plan:
+    critique = CRITIQUE.format(fault=earlier.fault, program=earlier.source) if earlier else ""
     cases = [CASE.format(question=q, program=p) for q, p in examples_for(question)]
     source = await trace.write(
-        name,
+        "refine" if earlier else "write",
         (),
         "\n\n".join([*cases, critique + CASE.format(question=question, program="").strip()]),
         role="planner",
         preamble=LANGUAGE,
-        pattern=pattern_for(question),
+        pattern=pattern_for(question, earlier.missing if earlier else ()),
         max_tokens=_LONGEST_PROGRAM,
         stop_loops=False,
     )
     try:
         steps = parse(source)
     except ProgramError as error:
-        return Plan(source, [], str(error), 0)
+        return Plan(source, [], str(error))
     if len(list(calls_in(steps))) > STEP_BUDGET:
-        return Plan(source, [], f"it has over {STEP_BUDGET} steps", 0)
+        return Plan(source, [], f"it has over {STEP_BUDGET} steps")
     missing = uncovered(question, steps)
-    return Plan(source, steps, f"it ignores {', '.join(missing)}" if missing else "", len(missing))
+    return Plan(source, steps, f"it ignores {', '.join(missing)}" if missing else "", missing)

@@ -20,9 +20,10 @@ from sightwise.methods.planning import write_program
 from sightwise.models.trace import Trace
 from sightwise.program.interpreter import UNKNOWN, Outcome, Value, World, interpret
 
+FINDING = "Question: {} Answer: {}."
 EXPLAIN = "The answer is {answer}. In one sentence, say what in the image shows this."
 
-_LONGEST_EXPLANATION = 80
+_ONE_SENTENCE = r"[^.\n]{5,240}\."
 
 
 async def svpr(
@@ -58,13 +59,19 @@ async def svpr(
     findings = [f"{asked} {_said(value, several)}." for asked, value in outcome.findings]
 
     sees = (await trace.team.model("analyser")).backend.kind != "text"
-    shown, notes = media if sees else (), "\n".join(filter(None, [context, *findings]))
+    shown = media if sees else ()
+    located = [r for _, value in outcome.findings if isinstance(value, list) for r in value]
+    # What was located joins the graph: as a question and a "no", it misleads a small model.
+    scene.attributes |= {r: "" for r in located if all(r.overlap(o) < 0.7 for o in scene.attributes)}
+    notes = "\n".join(
+        [scene.describe(several_images=several)]
+        + [FINDING.format(q, _said(a)) for q, a in outcome.findings if not isinstance(a, list)]
+    ).strip()
     thinking = trace.settings.thinking
     answer = answer or await conclude(
         question, trace, media=shown, role="analyser", preamble=notes, thinking=thinking
     )
 
-    located = [r for _, value in outcome.findings if isinstance(value, list) for r in value]
     reason = ""
     if explain and answer.status == "answered":
         reason = await trace.write(
@@ -72,10 +79,10 @@ async def svpr(
             shown,
             question.text,
             role="analyser",
-            preamble=" ".join(f"{asked} {_said(value)}." for asked, value in outcome.findings),
+            preamble="" if sees else notes,
             instruction=EXPLAIN.format(answer=answer),
             reply_start="In the image,",
-            max_tokens=_LONGEST_EXPLANATION,
+            pattern=_ONE_SENTENCE,
         )
     reason, named = _with_boxes(reason, [*located, *scene.attributes], several)
     evidence = {(region.image, region.box): region for region in reversed(located + named)}
@@ -123,7 +130,7 @@ def _computed(question: Question, value: Value) -> Answer | None:
         chosen = [choice for choice in question.choices if choice.casefold() == text]
         return Answer("answered", chosen[0]) if chosen else None
     if isinstance(value, bool):
-        fits = wants_yes_or_no(re.sub(r"\bor\b", "and", question.text))
+        fits = wants_yes_or_no(question.text)
     elif (
         wants_yes_or_no(question.text)
         and len(sides := said & {"left", "right", "top", "bottom"}) == 1

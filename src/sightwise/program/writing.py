@@ -1,8 +1,8 @@
 """Help a small model write a program: a grammar, examples and a critique, all from the question."""
 
 import re
-from collections.abc import Iterator
-from itertools import pairwise
+from collections.abc import Collection, Iterator
+from itertools import chain, pairwise
 
 from sightwise.core import english
 from sightwise.core.english import FUNCTION_WORDS, PICTURE_WORDS, singular, word_set
@@ -31,6 +31,7 @@ _CUES = {
 _ALL_CUES = frozenset().union(*_CUES.values())
 _IDLE = (FUNCTION_WORDS | PICTURE_WORDS | word_set("see visible shown , ; : located")) - _ALL_CUES
 _PROPERTIES = word_set("color colour material shape size kind type name think")
+_EXISTENCE = word_set("there see any contain show visible left right above below under")
 _LESSER = word_set("smaller fewer")
 _MOST_NOUNS = 12
 
@@ -44,8 +45,11 @@ def nouns_of(question: str) -> list[str]:
     return list(dict.fromkeys(nouns))[:_MOST_NOUNS]
 
 
-def pattern_for(question: str) -> str:
-    """Well-typed programs that locate only what the question names, with functions that it cues."""
+def pattern_for(question: str, missing: Collection[str] = ()) -> str:
+    """Well-typed programs that locate only what the question names, with functions that it cues.
+
+    Where a function can carry one of the `missing` words, the program must use it or ask.
+    """
     tokens = english.words(question)
     said = set(tokens)
 
@@ -56,7 +60,7 @@ def pattern_for(question: str) -> str:
     def either(*options: str) -> str:
         return f"(?:{'|'.join(options)})"
 
-    text = r'"[A-Za-z][A-Za-z0-9 ,\x27-]{2,90}\?"'
+    text = r'"[A-Z][a-z]{1,6}(?: [A-Za-z0-9,\x27-]{1,20}){2,24}\?"'
     ask = either(*calls("Question", text))
     nouns = [noun for noun in nouns_of(question) if re.fullmatch(r"[\w '-]+", noun)]
     if not nouns:
@@ -80,15 +84,15 @@ def pattern_for(question: str) -> str:
         found, *in_order("LeftOf RightOf Above Below"), *calls("Largest Smallest", found)
     )
     ask = either(ask, *calls("Question", text, regions))
-    truth = either(*calls("Exists", regions), ask)
-    result = either(
-        truth,
-        *calls("Count Side Level", regions),
-        *in_order("Larger More"),
-        *calls("Same Different", ask, ask),
-        *calls("And Or", truth, truth),
-        *calls("Not", truth),
-    )
+    exists = calls("Exists", regions) if said & _EXISTENCE else []
+    truth = either(*exists, ask)
+    computed = {name: calls(name, regions) for name in ("Count", "Side", "Level")}
+    computed |= {name: [*in_order(name)] for name in ("Larger", "More")}
+    computed |= {name: calls(name, ask, ask) for name in ("Same", "Different")}
+    computed |= {name: calls(name, truth, truth) for name in ("And", "Or")}
+    computed["Not"] = calls("Not", truth)
+    needed = [p for name in computed if _CUES[name].intersection(missing) for p in computed[name]]
+    result = either(ask, *(needed or chain(exists, *computed.values())))
     return rf"(?:{found}\n){{0,2}}{result}"
 
 
