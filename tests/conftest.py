@@ -1,10 +1,12 @@
 import asyncio
+import sys
 from functools import cache
 from pathlib import Path
 
 import pytest
 from PIL import Image
 
+from sightwise.cli import main
 from sightwise.core.request import Reply
 from tests.mock_api import MockApi
 
@@ -88,3 +90,25 @@ def api(monkeypatch, tmp_path):
     with MockApi() as server:
         yield server
         server.shutdown()
+
+
+@pytest.fixture
+def team(monkeypatch, photos):
+    """Scripted models for every role, and the 200 by 100 desk.png that they see."""
+    from tests.scene import Team
+
+    Image.new("RGB", (200, 100), "grey").save("desk.png")
+    backends = Team()
+    monkeypatch.setattr("sightwise.models.team.LocalBackend", backends.open)
+    return backends
+
+
+@pytest.fixture
+def cli(monkeypatch, capsys):
+    def call(*words):
+        monkeypatch.setattr(sys, "argv", ["sightwise", *words])
+        with pytest.raises(SystemExit) as stop:
+            main()
+        return stop.value.code, *capsys.readouterr()
+
+    return call

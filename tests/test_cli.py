@@ -12,20 +12,8 @@ from pathlib import Path
 import pytest
 
 import sightwise
-from sightwise.cli import main
 
 pytestmark = pytest.mark.usefixtures("photos")
-
-
-@pytest.fixture
-def cli(monkeypatch, capsys):
-    def call(*words):
-        monkeypatch.setattr(sys, "argv", ["sightwise", *words])
-        with pytest.raises(SystemExit) as stop:
-            main()
-        return stop.value.code, *capsys.readouterr()
-
-    return call
 
 
 def process(*words, python=(), **environment):
@@ -68,6 +56,15 @@ def test_cache_shows_its_size_and_clears(cli, model):
         ("ask red.png Go --choices one", "only choice"),
         ("ask red.png Go --schema red.png", "not JSON"),
         ("ask red.png Go --max-tokens 0", "above 0"),
+        ("ask red.png Go --method sar:fast", "it has: guided, few-shot"),
+        ("ask red.png Go --role cook=x", "no role 'cook'"),
+        ("ask red.png Go --role scout", "ROLE=MODEL"),
+        ("ask red.png Go --draw red.png", "didn't draw it"),
+        ("ask red.png Go --base-url localhost", "http://"),
+        ("locate red.png cup --polygon 2", "3 to 500 points"),
+        ("check red.png ...", "no claim"),
+        ("describe . --words 10", "-o TABLE or --txt"),
+        ("describe red.png --words 0", "1 to 1000 words"),
         ("run . -o out.csv", "-q QUESTION"),
         ("run . -q Go -o out.doc", ".csv, .tsv"),
         ("run in.csv -o out.csv", "add a column named question"),

@@ -6,7 +6,9 @@ _YES_NO_OPENING = re.compile(
     r"(is|are|was|were|am|do|does|did|has|have|had|can|could|will|would|should)(n['\u2019]t)?\b",
     re.IGNORECASE,
 )
-_EXISTENCE = re.compile(r"(is|are) there (?!more|fewer|one|two|three|\d)|do you see\b", re.IGNORECASE)
+_EXISTENCE = re.compile(
+    r"(is|are) there (?!more|fewer|one|two|three|\d)|do you see\b", re.IGNORECASE
+)
 _POLITE_REQUEST = re.compile(r"(can|could|will|would) you (?!see\b)|do you know\b", re.IGNORECASE)
 _WANTS_PROSE = re.compile(
     r"\b(describe|explain|summari[sz]e|transcribe|compare|write|in detail|step by step)\b"

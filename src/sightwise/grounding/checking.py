@@ -21,9 +21,14 @@ Verdict = Literal["supported", "contradicted", "unsure"]
 UNSURE_WITHIN = 0.05
 """How near an even chance a claim is left undecided."""
 
-_EVEN_SCORE = 0.85
-"""The detector's score at which a box is as likely wrong as right."""
-_UNSEEN_SCORE = 0.1
+# These were fitted to the default models, on the `tune` images of benchmarks/grounding.py.
+_PRESENT_AT = 0.25
+"""The detector's best score at which an object is as likely there as not."""
+_COUNTS_AT = 0.9
+"""The same for one box among several, since the surplus ones repeat the others."""
+_UNSEEN_SCORE = 0.05
+_MODEL_WEIGHT = 0.25
+_ONE_MISSED = 0.25
 _MOST_CROPS = 6
 _CONTACT = ("on", "in", "inside", "holding", "wearing", "riding", "carrying", "with")
 
@@ -65,7 +70,7 @@ async def _exists(trace: Trace, image: Media, noun: str) -> Weighed:
     if known and not known[1]:
         seen = [r for r in await detections(trace, image) if r.label == known[0]]
         best = max((region.score or 0 for region in seen), default=_UNSEEN_SCORE)
-        chance = _sigmoid(_logit(best) - _logit(SURE) + _logit(said))
+        chance = _sigmoid(_logit(best) - _logit(_PRESENT_AT) + _MODEL_WEIGHT * _logit(said))
         sure = [region for region in seen if (region.score or 0) >= SURE]
         return chance, [replace(r, label=noun) for r in sure or seen[: chance > 0.5]]
     regions = await locate(trace, [image], noun)
@@ -82,9 +87,9 @@ async def _count(trace: Trace, image: Media, claim: Claim) -> Weighed:
     chances = [0.9] * len(regions)
     if known and not known[1]:
         scores = [r.score or 0 for r in await detections(trace, image) if r.label == known[0]]
-        chances = [_sigmoid(_logit(score) - _logit(_EVEN_SCORE)) for score in scores]
+        chances = [_sigmoid(_logit(score) - _logit(_COUNTS_AT)) for score in scores]
     counts = [1.0]  # The chance of each count, when each box is real or not on its own.
-    for chance in [*chances, 0.1]:  # The last stands for one that was missed.
+    for chance in [*chances, _ONE_MISSED if chances else _UNSEEN_SCORE]:
         counts = [
             a * (1 - chance) + b * chance for a, b in zip([*counts, 0], [0, *counts], strict=True)
         ]

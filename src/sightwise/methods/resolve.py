@@ -57,7 +57,11 @@ async def short_form(question: Question, trace: Trace, analysis: str, *, few_sho
         return Answer(
             "unparsed", error="the Analyser gave no answer, or was cut off while thinking"
         )
-    if wants_yes_or_no(question.text) and not (question.choices or question.schema) and (plain := match_option(analysis, YES_NO)):
+    if (
+        wants_yes_or_no(question.text)
+        and not (question.choices or question.schema)
+        and (plain := match_option(analysis, YES_NO))
+    ):
         return Answer("answered", plain.text, explanation=analysis)
     shown = "".join(
         f"\n{CASE.format(analysis=reply, question=asked)}\nAnswer: {answer}\n"

@@ -62,7 +62,9 @@ async def svpr(
     shown = media if sees else ()
     located = [r for _, value in outcome.findings if isinstance(value, list) for r in value]
     # What was located joins the graph: as a question and a "no", it misleads a small model.
-    scene.attributes |= {r: "" for r in located if all(r.overlap(o) < 0.7 for o in scene.attributes)}
+    scene.attributes |= {
+        r: "" for r in located if all(r.overlap(o) < 0.7 for o in scene.attributes)
+    }
     notes = "\n".join(
         [scene.describe(several_images=several)]
         + [FINDING.format(q, _said(a)) for q, a in outcome.findings if not isinstance(a, list)]
