@@ -50,6 +50,15 @@ def test_a_table_that_really_repeats_is_left_whole(text):
     assert (reply.text, reply.finish) == (text, "stop")
 
 
+def test_thinking_that_the_template_opened_has_its_own_budget_and_is_no_answer():
+    request = Request((), "", max_tokens=5, thinking=20)
+    sequence = Sequence(request, VOCABULARY, TOKENIZER.encode("Model: <think>\n"), 1000)
+    while not sequence.reply:
+        sequence.advance(liking(*TOKENIZER.encode("A")))
+    assert sequence.reply.output_tokens == 25
+    assert read_text(sequence.reply, short=True).status == "unparsed"
+
+
 def test_raw_replies_are_never_stopped():
     assert recite("It sits on the mat. " * 20, stop_loops=False).finish == "stop"
 

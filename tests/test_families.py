@@ -4,6 +4,7 @@ import math
 from queue import SimpleQueue
 
 import pytest
+import transformers as hf
 from PIL import Image
 
 import sightwise
@@ -16,6 +17,7 @@ from sightwise.engine.scheduler import Job, Scheduler
 from sightwise.media.loading import load_image
 from tests import tiny
 from tests.conftest import EXAMPLES
+from tests.test_engine import finish
 
 FAST = [build.__name__ for build in tiny.FAST]
 OTHER = [build.__name__ for build in tiny.OTHER]
@@ -94,6 +96,30 @@ def test_choices_schemas_and_low_detail_work_everywhere(checkpoint, family):
     filled = sightwise.ask(WIDE, "Who?", schema=schema, **options)
     assert isinstance(filled.value["name"], str)
     assert filled.value["legs"] <= 8
+
+
+@pytest.mark.parametrize("family", ["llama", "qwen2", "qwen3", "mistral"])
+def test_a_text_only_model_with_a_shared_preamble_matches_generate(tmp_path, family):
+    tokenizer = tiny.make_tokenizer()
+    tokenizer.chat_template = "<s>User: {{ messages[0].content }}\nModel:"
+    model = hf.AutoModelForCausalLM.from_config(
+        hf.AutoConfig.for_model(family, **tiny.text(tokenizer), initializer_range=0.2)
+    )
+    for part in (model, tokenizer):
+        part.save_pretrained(tmp_path)
+    requests = [Request((), text, "Some rules first.", max_tokens=8) for text in ("A?", "And B?")]
+    tokenizer = hf.AutoTokenizer.from_pretrained(tmp_path)
+    futures = finish(load_runner(tmp_path, "fp32"), *requests)
+    for request, future in zip(requests, futures, strict=True):
+        inputs = tokenizer(f"<s>User: {request.text}\nModel:", return_tensors="pt")
+        ids = model.generate(**inputs, max_new_tokens=8)[0, inputs["input_ids"].shape[1] :]
+        assert future.result().text == tokenizer.decode(ids, skip_special_tokens=True)
+
+
+@pytest.mark.parametrize("family", FAST + OTHER[:1])
+def test_a_vision_model_takes_a_request_with_no_image(checkpoint, family):
+    (future,) = finish(load_runner(checkpoint(family), "fp32"), Request((), "Go", max_tokens=2))
+    assert future.result().output_tokens in (1, 2)
 
 
 @pytest.mark.parametrize("family", ["idefics3", "internvl"])

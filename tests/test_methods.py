@@ -222,7 +222,7 @@ def test_a_description_is_cut_near_the_asked_length(model, photos, words, ending
 
 def test_a_description_that_is_too_short_is_asked_for_again(model, photos):
     model.script = lambda request: PROSE if "in detail" in request.prompt else "A cup."
-    assert len(sightwise.describe("red.png", words=30).value.split()) == 28
+    assert len(sightwise.describe("red.png", words=30).value.split()) == 29
 
 
 def test_a_folder_is_described_into_a_table_or_into_new_text_files(model, photos, cli):

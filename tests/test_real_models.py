@@ -1,6 +1,7 @@
 """Pretrained weights on the sample photos. They download on first use."""
 
 import json
+import math
 import signal
 import subprocess
 import sys
@@ -65,6 +66,32 @@ def test_blip_writes_what_generate_writes():
     (ids,) = model.generate(**inputs, max_new_tokens=16)
     answer = sightwise.ask(COFFEE, question, model=BLIP, precision="fp32")
     assert answer.value == processor.decode(ids, skip_special_tokens=True)
+
+
+def test_things_are_found_in_and_outside_the_detectors_classes_and_outlined():
+    cup, saucer = sightwise.locate(COFFEE, ["cup", "saucer", "dog", "piano"], polygon=16)
+    assert cup.box == pytest.approx((172, 18, 410, 290), abs=25)
+    assert saucer.box == pytest.approx((78, 70, 482, 390), abs=25)
+    # The cup is round, so its outline stays clear of its box's corners.
+    assert min(math.dist(point, cup.box[:2]) for point in cup.polygon) > 25
+
+
+def test_claims_are_checked_against_the_photo():
+    text = "There is one cup. The spoon is left of the cup. There is a laptop."
+    verdicts = [claim.verdict for claim in sightwise.check(COFFEE, text, detail="low")]
+    assert verdicts == ["supported", "contradicted", "contradicted"]
+
+
+def test_svpr_writes_a_program_and_computes_its_answer():
+    question = "Is the spoon to the right of the cup?"
+    answer = sightwise.ask(COFFEE, question, method="svpr:no-graph", detail="low")
+    assert (answer.value, {region.label for region in answer.evidence}) == ("yes", {"cup", "spoon"})
+
+
+def test_a_text_only_model_can_be_the_analyser():
+    roles = {"analyser": "HuggingFaceTB/SmolLM2-135M-Instruct"}
+    answer = sightwise.ask(CAT, "What animal is this?", method="sar", roles=roles, detail="low")
+    assert answer.value.lower() == "cat"
 
 
 def test_ctrl_c_stops_a_run_and_the_same_command_finishes_it(tmp_path):

@@ -113,7 +113,10 @@ def noun_phrases(tokens: list[str]) -> list[range]:
         before = tokens[index - 1] if index else ""
         counts = number(word) is not None
         is_adjective = start is None and (before in DETERMINERS - {"that"} or number(before))
-        ends = word in FUNCTION_WORDS or word in ",;:" or counts
+        is_a_can = (
+            word == "can" and index and before not in PRONOUNS and tokens[index + 1 :][:1] != ["be"]
+        )
+        ends = (word in FUNCTION_WORDS and not is_a_can) or word in ",;:" or counts
         if ends or (looks_like_verb(word) and not is_adjective):
             if start is not None:
                 found.append(range(start, index))

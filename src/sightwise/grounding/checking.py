@@ -89,7 +89,7 @@ async def _count(trace: Trace, image: Media, claim: Claim) -> Weighed:
         scores = [r.score or 0 for r in await detections(trace, image) if r.label == known[0]]
         chances = [_sigmoid(_logit(score) - _logit(_COUNTS_AT)) for score in scores]
     counts = [1.0]  # The chance of each count, when each box is real or not on its own.
-    for chance in [*chances, _ONE_MISSED if chances else _UNSEEN_SCORE]:
+    for chance in [*chances, _ONE_MISSED if regions else _UNSEEN_SCORE]:
         counts = [
             a * (1 - chance) + b * chance for a, b in zip([*counts, 0], [0, *counts], strict=True)
         ]

@@ -27,7 +27,7 @@ _EXTREMES = {
 }
 _PLACE = "|".join(f"(?P<{name}>{pattern})" for name, pattern in _EXTREMES.items())
 _OF_PICTURE = r"(?: side| half| corner)?(?: of the (?:image|picture|photo|frame))?"
-_LEADING_PLACE = re.compile(rf"^(?:far |very )?(?:{_PLACE})(?: most)? ")
+_LEADING_PLACE = re.compile(rf"^(?:far |very )?(?:{_PLACE})(?: most)? (?!hat\b|hand\b)")
 _TRAILING_PLACE = re.compile(rf"(?: (?:on|in|at|to))?(?: the)?(?: far)? (?:{_PLACE}){_OF_PICTURE}$")
 
 

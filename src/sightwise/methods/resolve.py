@@ -16,8 +16,9 @@ from sightwise.models.trace import Trace
 ANALYSE = "Give your best answer in one sentence, even if you have to guess."
 ANALYSE_SLOWLY = "Think it through step by step, then give your best answer, even if it is a guess."
 RULES = (
-    "Cut the reply down to the bare answer to the question: one word, or two that belong together; singular, "
-    "with a verb in its base form. Never say that it is unknown; give the likeliest answer.\n"
+    "Cut the reply down to the bare answer to the question: one word, or two that belong together; "
+    "singular, with a verb in its base form. Never say that it is unknown; give the likeliest "
+    "answer.\n"
 )
 CASE = "Question: {question}\nReply: {analysis}"
 EXAMPLES = [

@@ -87,9 +87,11 @@ async def svpr(
             pattern=_ONE_SENTENCE,
         )
     reason, named = _with_boxes(reason, [*located, *scene.attributes], several)
-    evidence = {(region.image, region.box): region for region in reversed(located + named)}
+    evidence: dict[object, Region] = {}
+    for region in located + named:
+        evidence.setdefault((region.image, region.box), region)
     explanation = " ".join(filter(None, [*findings, reason])) or None
-    return replace(answer, explanation=explanation, evidence=tuple(reversed(evidence.values())))
+    return replace(answer, explanation=explanation, evidence=tuple(evidence.values()))
 
 
 async def _world(

@@ -2,7 +2,6 @@
 
 import asyncio
 import os
-from collections import defaultdict
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager, closing
 
@@ -23,7 +22,7 @@ class Team:
         self._batch = batch
         self._cache = stack.enter_context(closing(ReplyCache())) if settings.cache else None
         self._models: dict[str, Model] = {}
-        self._opening: dict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
+        self._opening: dict[str, asyncio.Task[Backend]] = {}
 
         main = os.fspath(settings.model)
         self._names = {role: os.fspath(name) for role, name in settings.roles.items()}
@@ -37,10 +36,13 @@ class Team:
     async def model(self, role: str | None = None) -> Model:
         name = (role and (self._names.get(role) or ROLES[role])) or self._main
         if name not in self._models:
-            async with self._opening[name]:
-                if name not in self._models:
-                    self._models[name] = Model(name, await self._open(name), self._cache)
-                    self._stack.push_async_callback(self._models[name].stop)
+            # One task for all who wait, so that their requests then arrive together.
+            if name not in self._opening:
+                self._opening[name] = asyncio.create_task(self._open(name))
+            backend = await asyncio.shield(self._opening[name])
+            if name not in self._models:
+                self._models[name] = Model(name, backend, self._cache)
+                self._stack.push_async_callback(self._models[name].stop)
         return self._models[name]
 
     async def revisions(self) -> list[str]:
