@@ -17,9 +17,7 @@ def main() -> None:
     def replies(name: str, items: list[gqa.Item], **settings) -> list[str]:
         return measure(args, name, settings, items, warm_up)["replies"]
 
-    print(
-        f"{describe_cpu()}\n\n| Detail | Questions | Same text, same pixels | Same text, same files |"
-    )
+    print(f"{describe_cpu()}\n\n| Detail | Questions | Same on equal pixels | On equal files |")
     print("|---|---|---|---|")
     for detail, images, per_image in (("low", 30, 6), ("full", 10, 2)):
         items = gqa.load(args.data, "report", images, per_image)

@@ -34,6 +34,7 @@ class Prompter:
         prompt: str = self.processor.apply_chat_template(
             [{"role": "user", "content": text if self.processor is self.tokenizer else content}],
             add_generation_prompt=True,
+            tokenize=False,
             enable_thinking=thinks(request),
         )
         if not request.reply_start or (thinks(request) and self._can_think):
