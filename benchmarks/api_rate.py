@@ -29,7 +29,7 @@ def main() -> None:
     arguments = argparse.ArgumentParser(description=__doc__)
     arguments.add_argument("--data", type=Path, required=True, help="holds GQA's files in gqa/")
     arguments.add_argument(
-        "--models", nargs="+", default=["openai:gpt-4o", "anthropic:claude-sonnet-4-5"]
+        "--models", nargs="+", default=["openai:gpt-4o", "anthropic:claude-sonnet-5-6"]
     )
     args = arguments.parse_args()
     urls = multiprocessing.Queue()

@@ -137,6 +137,7 @@ def test_a_time_out_is_tried_again_then_fails_the_row(api, name):
     api.says(Say(delay=1))
     answer = ask(api, name, timeout=0.3, attempts=2)
     assert (answer.status, len(api.bodies)) == ("failed", 3)
+    assert "timed out" in answer.error
 
 
 @every_provider

@@ -3,9 +3,9 @@
 from asyncio import sleep
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
+from random import random
 from typing import Any, TypeVar
 
-import tenacity
 from pydantic_ai import exceptions
 
 from sightwise.core.errors import CallError, ModelError, SightwiseError, one_line
@@ -15,7 +15,7 @@ T = TypeVar("T")
 
 _LONGEST_WAIT = 300
 _PASSING_STATUSES = (408, 409, 429)
-_BACKOFF = tenacity.wait_exponential_jitter(initial=1, max=30)
+_LONGEST_BACKOFF = 30
 
 
 class PassingError(CallError):
@@ -28,19 +28,15 @@ class PassingError(CallError):
 
 async def with_retries(call: Callable[[], Awaitable[T]], attempts: int) -> T:
     """The only place that retries: each SDK's own retries are off."""
-
-    def wait(state: tenacity.RetryCallState) -> float:
-        asked = getattr(state.outcome and state.outcome.exception(), "retry_after", None)
-        return _BACKOFF(state) if asked is None else min(float(asked), _LONGEST_WAIT)
-
-    retrying = tenacity.AsyncRetrying(
-        sleep=sleep,
-        stop=tenacity.stop_after_attempt(attempts),
-        wait=wait,
-        retry=tenacity.retry_if_exception_type(PassingError),
-        reraise=True,
-    )
-    return await retrying(call)
+    for failed in range(attempts - 1):
+        try:
+            return await call()
+        except PassingError as error:
+            backoff = min(2**failed, _LONGEST_BACKOFF) + random()
+            await sleep(
+                backoff if error.retry_after is None else min(error.retry_after, _LONGEST_WAIT)
+            )
+    return await call()
 
 
 def sorted_error(error: Exception, endpoint: Endpoint) -> SightwiseError:
@@ -56,7 +52,7 @@ def sorted_error(error: Exception, endpoint: Endpoint) -> SightwiseError:
         return ModelError(f"can't use {endpoint}: set {endpoint.traits.key}")
     if status == 404 or isinstance(error, exceptions.ModelNotFoundError):
         return ModelError(f"check the model's name and the base URL; {cause}")
-    if isinstance(error, TimeoutError):
+    if isinstance(error, exceptions.ModelTimeoutError):
         return PassingError(f"{endpoint} timed out; raise --timeout if it is just slow")
     if isinstance(error, exceptions.ModelConnectionError) or (
         status and (status in _PASSING_STATUSES or status >= 500)

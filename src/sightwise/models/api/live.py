@@ -17,11 +17,15 @@ from sightwise.models.api.providers import Endpoint
 from sightwise.models.api.responses import read_response
 from sightwise.models.budget import Budget
 
+_REJECTED = (400, 403, 422)
+
 
 class LiveBackend(ApiBackend):
     def __init__(self, endpoint: Endpoint, client: Any, settings: Settings, budget: Budget) -> None:
         super().__init__(endpoint, client, settings, budget)
-        self._slots = asyncio.Semaphore(settings.concurrency)
+        # A few more than the HTTP client lets out, to have the next ready. Bedrock has its own.
+        spare = 0 if endpoint.provider == "bedrock" else settings.concurrency // 3
+        self._slots = asyncio.Semaphore(settings.concurrency + spare)
         # One request at a time, evenly spaced: a limiter allows its whole quota as a first burst.
         self._pace = AsyncLimiter(1, 60 / settings.rpm) if settings.rpm else None
         self._cache_writes: LRUCache[tuple[str, ...], asyncio.Event] = LRUCache(1024)
@@ -61,13 +65,12 @@ class LiveBackend(ApiBackend):
         if not self._writer.wants_logprobs:
             settings = {name: value for name, value in settings.items() if "logprobs" not in name}
         try:
-            async with asyncio.timeout(self._settings.timeout):
-                return await model_request(
-                    self._client,
-                    call.messages,
-                    model_settings=settings,
-                    model_request_parameters=call.model_request_parameters,
-                )
+            return await model_request(
+                self._client,
+                call.messages,
+                model_settings=settings,
+                model_request_parameters=call.model_request_parameters,
+            )
         except Exception as error:
             asked = any("logprobs" in name for name in settings)
             if asked and getattr(error, "status_code", 0) in _REJECTED and _about_logprobs(error):
@@ -77,9 +80,6 @@ class LiveBackend(ApiBackend):
             if isinstance(failure, ModelError):
                 self._fatal = failure
             raise failure from None
-
-
-_REJECTED = (400, 403, 422)
 
 
 def _about_logprobs(error: Exception) -> bool:

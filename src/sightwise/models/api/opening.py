@@ -1,5 +1,6 @@
 """Connect to a provider through its own SDK."""
 
+import gc
 import warnings
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, closing
@@ -11,6 +12,7 @@ from sightwise.core.settings import Settings
 from sightwise.models.api.providers import Endpoint
 from sightwise.models.budget import Budget
 
+_BATCH_TIMEOUT = 1800  # A batch is one large upload.
 _OLLAMA_URL = "http://localhost:11434/v1"
 
 
@@ -20,7 +22,7 @@ async def open_api(
 ) -> AsyncIterator[Backend]:
     if batch and not endpoint.traits.has_batches:
         raise InputError(f"--batch works with OpenAI and Anthropic, not {endpoint.provider}")
-    client = _connect(endpoint, settings, batch)
+    client, http = _connect(endpoint, settings, batch)
 
     from pydantic_ai.exceptions import UnsupportedSettingWarning
 
@@ -34,7 +36,7 @@ async def open_api(
     warnings.filterwarnings("ignore", "Sampling parameters", module="pydantic_ai")
     if budget.limit is not None and price(endpoint, input_tokens=1) is None:
         raise InputError(f"--max-cost needs a price, and that of {endpoint} isn't known")
-    async with client:
+    async with http, _short_collections():
         if batch:
             with closing(BatchStore(endpoint.revision)) as store:
                 yield BatchBackend(endpoint, client, settings, budget, store)
@@ -42,9 +44,22 @@ async def open_api(
             yield LiveBackend(endpoint, client, settings, budget)
 
 
-def _connect(endpoint: Endpoint, settings: Settings, batch: bool) -> Any:
+@asynccontextmanager
+async def _short_collections() -> AsyncIterator[None]:
+    """Each full garbage collection would walk all of the SDK's types, and stall every request."""
+    gc.freeze()
     try:
-        return _client(endpoint, settings, batch)
+        yield
+    finally:
+        gc.unfreeze()
+
+
+def _connect(endpoint: Endpoint, settings: Settings, batch: bool) -> tuple[Any, Any]:
+    try:
+        from sightwise.models.api.http import BoundedClient
+
+        http = BoundedClient(settings.concurrency, _BATCH_TIMEOUT if batch else settings.timeout)
+        return _client(endpoint, http, settings, batch), http
     except ImportError:
         extra = endpoint.traits.extra
         raise ModelError(f"{endpoint} needs an extra: pip install 'sightwise[{extra}]'") from None
@@ -54,7 +69,7 @@ def _connect(endpoint: Endpoint, settings: Settings, batch: bool) -> Any:
         raise ModelError(f"can't use {endpoint}: {advice}") from None
 
 
-def _client(endpoint: Endpoint, settings: Settings, batch: bool) -> Any:
+def _client(endpoint: Endpoint, http: Any, settings: Settings, batch: bool) -> Any:
     name, url = endpoint.model, endpoint.url
     match endpoint.provider:
         case "openai":
@@ -63,22 +78,24 @@ def _client(endpoint: Endpoint, settings: Settings, batch: bool) -> Any:
 
             # Other servers speak chat completions; pydantic-ai's batches speak Responses.
             kind = OpenAIResponsesModel if batch else OpenAIChatModel
-            return kind(name, provider=OpenAIProvider(base_url=url))
+            return kind(name, provider=OpenAIProvider(base_url=url, http_client=http))
         case "ollama":
             from pydantic_ai.models.ollama import OllamaModel
             from pydantic_ai.providers.ollama import OllamaProvider
 
-            return OllamaModel(name, provider=OllamaProvider(base_url=url or _OLLAMA_URL))
+            return OllamaModel(
+                name, provider=OllamaProvider(base_url=url or _OLLAMA_URL, http_client=http)
+            )
         case "anthropic":
             from pydantic_ai.models.anthropic import AnthropicModel
             from pydantic_ai.providers.anthropic import AnthropicProvider
 
-            return AnthropicModel(name, provider=AnthropicProvider(base_url=url))
+            return AnthropicModel(name, provider=AnthropicProvider(base_url=url, http_client=http))
         case "google":
             from pydantic_ai.models.google import GoogleModel
             from pydantic_ai.providers.google import GoogleProvider
 
-            return GoogleModel(name, provider=GoogleProvider(base_url=url))
+            return GoogleModel(name, provider=GoogleProvider(base_url=url, http_client=http))
         case _:
             return _bedrock(name, url, settings)
 
