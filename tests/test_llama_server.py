@@ -21,7 +21,11 @@ def test_text_choices_and_a_schema():
     chosen = ask("Is there a cat?")
     assert (chosen.value, chosen.confidence > 0.5, chosen.usage.cost) == ("yes", True, None)
     assert ask("What is this?", choices="dog,cat").value == "cat"
-    schema = {"type": "object", "properties": {"animal": {"type": "string"}}, "required": ["animal"]}
+    schema = {
+        "type": "object",
+        "properties": {"animal": {"type": "string"}},
+        "required": ["animal"],
+    }
     assert "cat" in ask("What is this?", schema=schema).value["animal"].lower()
 
 

@@ -76,6 +76,10 @@ def test_things_are_found_in_and_outside_the_detectors_classes_and_outlined():
     assert min(math.dist(point, cup.box[:2]) for point in cup.polygon) > 25
 
 
+def test_a_class_that_the_detector_lists_but_never_learned_is_still_looked_for():
+    assert sightwise.locate(COFFEE, "plate", detail="low")
+
+
 def test_claims_are_checked_against_the_photo():
     text = "There is one cup. The spoon is left of the cup. There is a laptop."
     verdicts = [claim.verdict for claim in sightwise.check(COFFEE, text, detail="low")]

@@ -33,7 +33,7 @@ FUNCTION_WORDS = DETERMINERS | PREPOSITIONS | AUXILIARIES | CONJUNCTIONS | PRONO
 
 PICTURE_WORDS = word_set(
     "image picture photo photograph scene frame shot view background foreground middle centre "
-    "center left right top bottom side front back corner part distance"
+    "center left right top bottom side front back corner part distance focus"
 )
 """Nouns for the picture and its parts, not for things in it."""
 
@@ -97,6 +97,17 @@ def number(word: str) -> int | None:
 def looks_like_verb(word: str) -> bool:
     inflected = len(word) > 4 and word.endswith(("ing", "ed")) and not word.endswith("thing")
     return word in _VERBS or (inflected and word not in _NOT_VERBS and "-" not in word)
+
+
+def ing_form(word: str) -> str:
+    """Of a verb in the present tense. Any other word stays as it is."""
+    stem = singular(word)
+    if word not in _VERBS or word in ("made", "worn", "held", "seen", "shown", "stood", "sat"):
+        return word
+    stem = {"sit": "sitt", "run": "runn", "lie": "ly", "see": "see"}.get(
+        stem, stem.removesuffix("e")
+    )
+    return f"{stem}ing"
 
 
 def with_article(noun: str) -> str:

@@ -13,6 +13,7 @@ _BY_TYPE: dict[str, Kind] = {
     "sam2": "segmenter",
     "sam2_video": "segmenter",
 }
+_UNUSED_COCO_IDS = {"0", "12", "26", "29", "30", "45", "66", "68", "69", "71", "83"}
 
 
 def read_kind(folder: Path) -> tuple[Kind, str, tuple[str, ...]]:
@@ -28,8 +29,14 @@ def read_kind(folder: Path) -> tuple[Kind, str, tuple[str, ...]]:
     if family in _BY_TYPE:
         return _BY_TYPE[family], family, ()
     if "ForObjectDetection" in architecture:
-        return "detector", family, tuple(config.get("id2label", {}).values())
+        return "detector", family, _classes(config.get("id2label", {}))
     if "BlipForQuestionAnswering" in architecture:
         return "vqa", family, ()
     sees = any("vision" in key or "image" in key for key in config)
     return "vision" if sees or any(folder.glob("*processor_config.json")) else "text", family, ()
+
+
+def _classes(names: dict[str, str]) -> tuple[str, ...]:
+    """COCO's long list names some, such as hat and door, that no image of it was labelled with."""
+    is_coco = (names.get("1"), names.get("90")) == ("person", "toothbrush")
+    return tuple(name for key, name in names.items() if not (is_coco and key in _UNUSED_COCO_IDS))

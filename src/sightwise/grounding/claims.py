@@ -96,6 +96,9 @@ def _claims(tokens: list[str]) -> Iterator[Claim]:
             yield _attribute(subject.noun, mention.noun, negated)  # "is black and white"
             continue
         relation = _relation(link)
+        if last and relation in ("made of", "made from"):
+            yield _attribute(last.noun, f"{relation} {mention.noun}", negated)
+            continue
         says_more = _relation(following) or _only_copula(following)
         if mention.determiner != "the" or not (says_more or (last and relation)):
             yield from _existence(mention, negated and not (relation and "not" in link))
@@ -141,7 +144,8 @@ def _existence(mention: _Mention, negated: bool) -> Iterator[Claim]:
     noun, count = mention.noun, number(mention.determiner)
     if count is None:
         verb = "is" if with_article(noun) != noun else "are"
-        text = f"There {verb} {f'no {noun}' if negated else with_article(noun)}."
+        some = with_article(noun) if mention.determiner else noun
+        text = f"There {verb} {f'no {noun}' if negated else some}."
         yield Claim(text, "object", noun, negated=negated)
         return
     lead = " ".join(mention.before[-2:])
@@ -171,6 +175,8 @@ def _relation(link: list[str]) -> str:
         return spatial[0]
     skipped = (AUXILIARIES - {"has", "have"}) | _NEGATIONS | {"that", "which", "who"}
     kept = ["with" if word in ("has", "have") else word for word in link if word not in skipped]
+    kept = [english.ing_form(word) for word in kept]
+    kept = kept[1:] if kept[1:] and kept[0] in ("sitting", "resting") else kept
     whole_picture = {"image", "picture", "photo", "scene", "background", "foreground"}
     return "" if whole_picture.intersection(kept) else " ".join(kept)
 
