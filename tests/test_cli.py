@@ -12,6 +12,7 @@ from pathlib import Path
 import pytest
 
 import sightwise
+from tests.mock_api import Say
 
 pytestmark = pytest.mark.usefixtures("photos")
 
@@ -111,6 +112,16 @@ def test_no_network_on_first_use_gets_one_line():
     with socket.socket() as deaf:
         deaf.bind(("127.0.0.1", 0))
         assert "connect to the network" in hub_error(deaf.getsockname()[1])
+
+
+def test_a_wrong_key_gets_one_line_however_many_rows_are_in_flight(api):
+    api.says(Say("bad key", status=401))
+    questions = [word for number in range(60) for word in ("-q", f"Go {number}")]
+    result = process("run", ".", *questions, "-o", "out.csv", "--model", "m", "--base-url", api.url)
+    assert result.returncode == 2
+    assert (
+        result.stderr == "0/180 rows\nerror: openai:m refused the key (401); check OPENAI_API_KEY\n"
+    )
 
 
 def test_help_and_a_cached_ask_never_import_torch(checkpoint):

@@ -71,6 +71,12 @@ def test_a_models_own_boxes_are_read_in_its_frame(team, family, reply):
         assert vlm.requests[0].media[0].decode().size == (896, 588)
 
 
+@pytest.mark.parametrize("roles", [{"detector": "segmenter"}, {"finder": "main"}])
+def test_a_model_of_the_wrong_kind_is_refused(roles):
+    with pytest.raises(sightwise.ModelError, match="can't be the"):
+        boxes("saucer", roles=roles)
+
+
 def test_a_box_is_clipped_to_the_image(team):
     team.add("vlm", lambda request: "[-50, 0, 1200, 500] [5, 5, 5, 5]", kind="vision")
     assert boxes("cup", roles={"detector": "vlm"}) == [(0, 0, 200, 50)]

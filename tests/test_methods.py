@@ -94,6 +94,11 @@ def test_svpr_computes_the_answer_and_explains_it_with_boxes(planner):
     assert {(r.label, r.box) for r in answer.evidence} >= {("laptop", (60, 20, 140, 80))}
 
 
+def test_an_answer_draws_its_evidence_in_a_notebook(planner):
+    answer = sightwise.ask("desk.png", "Is there a cup?", **planner('Exists(Locate("cup"))'))
+    assert '<img src="data:image/jpeg;base64,/9j/' in answer._repr_html_()
+
+
 def test_svpr_counts_over_several_images(planner):
     options = planner('Count(Locate("laptops"))')
     answer = sightwise.ask(["desk.png", "red.png"], "How many laptops are there?", **options)

@@ -19,7 +19,7 @@ from sightwise.core.media import Media
 from sightwise.core.question import MAX_QUESTION_CHARACTERS, Question
 from sightwise.core.region import Region
 from sightwise.core.schema import Schema
-from sightwise.core.settings import Options, Settings
+from sightwise.core.settings import DEFAULT_WORDS, Options, Settings
 from sightwise.core.tasks import blocking, together
 from sightwise.grounding import locating
 from sightwise.grounding.checking import CheckedClaim, check_claim
@@ -64,7 +64,12 @@ async def ask_async(
     method, media = find_method(settings.method), await asyncio.to_thread(_load, image)
     asked = Question(media, question, split_list(choices, CHOICE_SEPARATORS), _schema(schema))
     async with _team(settings) as team:
-        return await Answerer(method, team).answer(asked)
+        answer = await Answerer(method, team).answer(asked)
+    return (
+        replace(answer, picture=partial(draw, image, answer.evidence))
+        if answer.evidence
+        else answer
+    )
 
 
 async def run_async(
@@ -97,7 +102,7 @@ async def run_async(
 
 
 async def describe_async(
-    image: ImageLike, *, words: int = describing.DEFAULT_WORDS, **options: Unpack[Options]
+    image: ImageLike, *, words: int = DEFAULT_WORDS, **options: Unpack[Options]
 ) -> Answer:
     """Write a caption or a paragraph of about so many words."""
     asked = Question(await asyncio.to_thread(_load, image), describing.request_for(words))
@@ -109,7 +114,7 @@ async def describe_folder_async(
     folder: str | os.PathLike[str],
     output: str | os.PathLike[str] | None = None,
     *,
-    words: int = describing.DEFAULT_WORDS,
+    words: int = DEFAULT_WORDS,
     progress: Progress | None = None,
     **options: Unpack[Options],
 ) -> Summary:

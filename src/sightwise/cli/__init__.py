@@ -1,5 +1,6 @@
 """The `sightwise` command: parse, call, print."""
 
+import logging
 import os
 import sys
 from typing import Annotated
@@ -40,6 +41,8 @@ def _root(
 def main() -> None:
     """Exit with 0 on success, 1 if work is left undone, 2 for bad input and 130 on Ctrl-C."""
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    log = logging.getLogger("sightwise")
+    log.handlers, log.level = [logging.StreamHandler()], logging.INFO
     try:
         app()
     except SightwiseError as error:

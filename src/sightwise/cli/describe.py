@@ -9,12 +9,13 @@ from sightwise.cli import options
 from sightwise.cli.printing import print_answer, print_summary, print_trace
 from sightwise.cli.progress import show_progress
 from sightwise.core.errors import InputError
+from sightwise.core.settings import DEFAULT_WORDS
 
 
 @options.with_settings("method", "raw", "max_tokens", "thinking")
 def describe(
     source: Annotated[Path, typer.Argument(metavar="IMAGE|FOLDER")],
-    words: Annotated[int, typer.Option(metavar="N", help="About how long.")] = 50,
+    words: Annotated[int, typer.Option(metavar="N", help="About how long.")] = DEFAULT_WORDS,
     output: Annotated[
         Path | None, typer.Option("-o", "--output", metavar="FILE", help="A table, for a folder.")
     ] = None,

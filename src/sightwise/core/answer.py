@@ -1,8 +1,10 @@
 """What a method returns."""
 
+import base64
 import html
 import json
-from dataclasses import asdict, dataclass
+from collections.abc import Callable
+from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
 from sightwise.core.region import Region
@@ -57,6 +59,8 @@ class Answer:
     error: str | None = None
     """Why there is no value, or why it is cut short."""
     steps: tuple[Step, ...] = ()
+    picture: Callable[[], Any] | None = field(default=None, repr=False, compare=False)
+    """Draws the evidence on the images, as a PIL image."""
 
     @property
     def prediction(self) -> Any:
@@ -98,4 +102,9 @@ class Answer:
         note = (
             "" if self.confidence is None else f" <small>confidence {self.confidence:.0%}</small>"
         )
-        return f'<p style="white-space:pre-wrap"><b>{html.escape(str(self))}</b>{note}</p>'
+        why = f"<br>{html.escape(self.explanation)}" if self.explanation else ""
+        text = f'<p style="white-space:pre-wrap"><b>{html.escape(str(self))}</b>{note}{why}</p>'
+        if not self.picture:
+            return text
+        data = base64.b64encode(self.picture()._repr_jpeg_()).decode()
+        return f'{text}<img src="data:image/jpeg;base64,{data}" width="600" alt="The evidence">'

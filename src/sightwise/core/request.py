@@ -41,7 +41,7 @@ class Request:
     """Replies to weigh in one pass, in place of decoding."""
     schema: dict[str, Any] | None = None
     pattern: str | None = None
-    """A regular expression that a local model's reply is held to."""
+    """A regular expression that a local chat model's reply is held to."""
     thinking: int = 0
     """Tokens of reasoning before the reply, for models that have that mode."""
     detail: Literal["low", "full"] = "full"

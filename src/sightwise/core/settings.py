@@ -8,6 +8,7 @@ from typing import Literal, TypedDict, get_args
 from sightwise.core.errors import InputError
 
 DEFAULT_MODEL = "HuggingFaceTB/SmolVLM-500M-Instruct"
+DEFAULT_WORDS = 50
 
 ROLES: dict[str, str | None] = {
     "scout": None,

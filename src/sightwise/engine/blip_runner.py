@@ -29,7 +29,7 @@ class BlipRunner(OneImageRunner):
         return self.model.vision_model(**self.prepare(image))[0]
 
     def answer(self, view: Tensor, request: Request) -> Reply:
-        if request.schema is not None or request.pattern:
+        if request.schema is not None:
             raise InputError("BLIP can't write structured replies; use a chat model")
         model, longest = self.model, self._text.max_position_embeddings
         prompt = self.processor.tokenizer(request.prompt, split_special_tokens=True).input_ids

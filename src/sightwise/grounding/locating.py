@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from sightwise.core.english import with_article
-from sightwise.core.errors import InputError, ModelError
+from sightwise.core.errors import InputError
 from sightwise.core.layout import EXTREMES, distinct, related
 from sightwise.core.media import Media
 from sightwise.core.region import Region
@@ -61,8 +61,6 @@ async def _candidates(trace: Trace, image: Media, phrase: Phrase) -> tuple[list[
     backend = (await trace.team.model("detector")).backend
     if backend.kind == "vision":
         return await _own_boxes(trace, image, phrase.text, backend.family), True
-    if backend.kind not in ("detector", "finder"):
-        raise ModelError("the detector must be an object detector or a vision-language model")
     if known := match_class(phrase.noun, backend.labels):
         label, says_more = known
         seen = await detections(trace, image)
@@ -85,8 +83,6 @@ async def _find(trace: Trace, image: Media, noun: str, role: str) -> list[Region
 
 
 async def _ask_for_boxes(trace: Trace, image: Media, role: str, noun: str) -> list[Region]:
-    if (await trace.team.model(role)).backend.kind not in ("detector", "finder"):
-        raise ModelError(f"the {role} must be an open-vocabulary detector, such as OWL-ViT")
     reply = await trace.ask("detect", [image], noun, role=role, **SETTING_FREE)
     size = await asyncio.to_thread(size_of, image)
     return [Region.from_fractions(n, box, size, score) for n, score, box in json.loads(reply.text)]

@@ -5,7 +5,7 @@ import json
 import math
 from dataclasses import replace
 
-from sightwise.core.errors import InputError, ModelError
+from sightwise.core.errors import InputError
 from sightwise.core.media import Media
 from sightwise.core.region import Region
 from sightwise.media.pictures import size_of
@@ -23,8 +23,6 @@ def check_points(count: int) -> None:
 
 async def outlined(trace: Trace, image: Media, region: Region, count: int) -> Region:
     """It has no polygon if the segmenter sees nothing in the box."""
-    if (await trace.team.model("segmenter")).backend.kind != "segmenter":
-        raise ModelError("the segmenter must be a SAM or SAM 2 model")
     width, height = size = await asyncio.to_thread(size_of, image)
     box = [round(corner / size[n % 2], 4) for n, corner in enumerate(region.box)]
     reply = await trace.ask("outline", [image], json.dumps(box), role="segmenter", **SETTING_FREE)

@@ -9,7 +9,6 @@ from sightwise.core.question import Question
 from sightwise.core.replies import without_thinking
 from sightwise.models.trace import Trace
 
-DEFAULT_WORDS = 50
 MOST_WORDS = 1000
 
 CAPTION = "Write a short caption for this image, in about {words} words."

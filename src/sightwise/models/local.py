@@ -5,7 +5,7 @@ import os
 from functools import lru_cache
 
 from sightwise.core.digest import digest
-from sightwise.core.errors import ModelError
+from sightwise.core.errors import CallError, ModelError, SightwiseError, one_line
 from sightwise.core.request import Reply, Request
 from sightwise.core.settings import Precision
 from sightwise.core.version import __version__
@@ -27,7 +27,12 @@ class LocalBackend:
     async def generate(self, request: Request) -> Reply:
         if request.media and self.kind == "text":
             raise ModelError(f"{self._name} can't read images; pick a vision model")
-        return await asyncio.wrap_future(self._engine.submit(request))
+        try:
+            return await asyncio.wrap_future(self._engine.submit(request))
+        except SightwiseError:
+            raise
+        except Exception as error:
+            raise CallError(f"{self._name} failed on this input: {one_line(error)}") from error
 
     async def catch_up(self) -> bool:
         return False

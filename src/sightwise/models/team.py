@@ -5,13 +5,20 @@ import os
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager, closing
 
-from sightwise.core.request import Backend
+from sightwise.core.errors import ModelError
+from sightwise.core.request import Backend, Kind
 from sightwise.core.settings import DEFAULT_MODEL, ROLES, Settings
 from sightwise.models.api.providers import Endpoint, split_name
 from sightwise.models.budget import Budget
 from sightwise.models.local import LocalBackend
 from sightwise.models.model import Model
 from sightwise.store.replies import ReplyCache
+
+_KINDS: dict[str | None, tuple[Kind, ...]] = {
+    "detector": ("detector", "finder", "vision"),
+    "finder": ("finder",),
+    "segmenter": ("segmenter",),
+}
 
 
 class Team:
@@ -43,7 +50,12 @@ class Team:
             if name not in self._models:
                 self._models[name] = Model(name, backend, self._cache)
                 self._stack.push_async_callback(self._models[name].stop)
-        return self._models[name]
+        model = self._models[name]
+        if model.backend.kind not in _KINDS.get(role, ("vision", "text", "vqa")):
+            raise ModelError(
+                f"{name} is a {model.backend.kind} model, and can't be the {role or 'main one'}"
+            )
+        return model
 
     async def revisions(self) -> list[str]:
         """Opens the models that the user named, so that a wrong name fails before any work."""

@@ -6,6 +6,7 @@ nothing but the queue is held in memory.
 """
 
 import asyncio
+import logging
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
 from functools import partial
@@ -30,6 +31,7 @@ T = TypeVar("T")
 DISCOUNT = 0.5
 FIRST_POLL_SECONDS = 1.0
 
+_LOG = logging.getLogger(__name__)
 _LAST_POLL_SECONDS = 60
 _MOST_REQUESTS = 10_000
 _MOST_BYTES = 100_000_000
@@ -98,6 +100,9 @@ class BatchBackend(ApiBackend):
 
     async def _collect(self, batch: Batch) -> None:
         pause, attempts = FIRST_POLL_SECONDS, self._settings.attempts
+        _LOG.info(
+            "Waiting for batch %s. It is safe to stop, and to run this again later.", batch.id
+        )
         while batch.status != "ended":
             await asyncio.sleep(pause)
             pause = min(2 * pause, _LAST_POLL_SECONDS)
