@@ -26,8 +26,10 @@ class Model:
         key = digest(self.backend.identity, request.digest())
         reply = self._recent.get(key) or (self._cache and self._cache.get(key))
         if not reply and key not in self._running:
-            self._running[key] = asyncio.create_task(self._fetch(key, request))
-            return await asyncio.shield(self._running[key])
+            self._running[key] = task = asyncio.create_task(self._fetch(key, request))
+            # Its callers may all be gone, and asyncio would print an error that nobody read.
+            task.add_done_callback(lambda done: done.cancelled() or done.exception())
+            return await asyncio.shield(task)
         return replace(reply or await asyncio.shield(self._running[key]), cached=True, cost=0.0)
 
     async def stop(self) -> None:
