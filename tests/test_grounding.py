@@ -104,6 +104,7 @@ def test_fewer_points_keep_the_corners_of_a_concave_shape():
         ("There is no laptop.", "contradicted", [LAPTOP]),
         ("There is a saucer.", "supported", [SAUCER]),
         ("There are two cups.", "supported", [LEFT_CUP, RIGHT_CUP]),
+        ("There are two laptops.", "contradicted", [LAPTOP]),
         ("There are four cups.", "contradicted", [LEFT_CUP, RIGHT_CUP]),
         ("There is one dog.", "contradicted", []),
         ("The cup is red.", "supported", [RIGHT_CUP]),

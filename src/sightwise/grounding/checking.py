@@ -18,17 +18,19 @@ from sightwise.models.trace import Trace
 
 Verdict = Literal["supported", "contradicted", "unsure"]
 
-UNSURE_WITHIN = 0.05
+UNSURE_WITHIN = 0.03
 """How near an even chance a claim is left undecided."""
 
 # These were fitted to the default models, on the `tune` images of benchmarks/grounding.py.
 _PRESENT_AT = 0.25
 """The detector's best score at which an object is as likely there as not."""
-_COUNTS_AT = 0.9
+_COUNTS_AT = 0.85
 """The same for one box among several, since the surplus ones repeat the others."""
 _UNSEEN_SCORE = 0.05
 _MODEL_WEIGHT = 0.25
-_ONE_MISSED = 0.25
+_ONE_MISSED = 0.1
+_PRESUPPOSED = 1.0
+"""Log odds in favour of a thing that a claim takes for granted."""
 _MOST_CROPS = 6
 _CONTACT = ("on", "in", "inside", "holding", "wearing", "riding", "carrying", "with")
 
@@ -63,14 +65,14 @@ async def check_claim(trace: Trace, image: Media, claim: Claim) -> CheckedClaim:
     return CheckedClaim(claim.text, claim.kind, verdict, score, tuple(evidence))
 
 
-async def _exists(trace: Trace, image: Media, noun: str) -> Weighed:
+async def _exists(trace: Trace, image: Media, noun: str, prior: float = 0) -> Weighed:
     question = f"Is there {with_article(noun)} in the image?"
     said = await chance_of_yes(trace, [image], question)
     known = await class_of(trace, noun)
     if known and not known[1]:
         seen = [r for r in await detections(trace, image) if r.label == known[0]]
         best = max((region.score or 0 for region in seen), default=_UNSEEN_SCORE)
-        chance = _sigmoid(_logit(best) - _logit(_PRESENT_AT) + _MODEL_WEIGHT * _logit(said))
+        chance = _sigmoid(prior + _logit(best) - _logit(_PRESENT_AT) + _MODEL_WEIGHT * _logit(said))
         sure = [region for region in seen if (region.score or 0) >= SURE]
         return chance, [replace(r, label=noun) for r in sure or seen[: chance > 0.5]]
     regions = await locate(trace, [image], noun)
@@ -89,7 +91,7 @@ async def _count(trace: Trace, image: Media, claim: Claim) -> Weighed:
         scores = [r.score or 0 for r in await detections(trace, image) if r.label == known[0]]
         chances = [_sigmoid(_logit(score) - _logit(_COUNTS_AT)) for score in scores]
     counts = [1.0]  # The chance of each count, when each box is real or not on its own.
-    for chance in [*chances, _ONE_MISSED if regions else _UNSEEN_SCORE]:
+    for chance in [*chances, _ONE_MISSED]:
         counts = [
             a * (1 - chance) + b * chance for a, b in zip([*counts, 0], [0, *counts], strict=True)
         ]
@@ -122,12 +124,13 @@ async def _attribute(trace: Trace, image: Media, claim: Claim) -> Weighed:
 
 async def _relation(trace: Trace, image: Media, claim: Claim) -> Weighed:
     (one, subjects), (other, anchors) = await together(
-        _exists(trace, image, noun) for noun in (claim.subject, claim.other)
+        _exists(trace, image, noun, _PRESUPPOSED) for noun in (claim.subject, claim.other)
     )
     both = min(one, other)
     if both < 0.5:
         return _presupposed(both, claim), subjects + anchors
     if subjects and anchors and claim.predicate in RELATIONS:
+        subjects, anchors = _surest(subjects), _surest(anchors)
         holding = related(subjects, claim.predicate, anchors)
         return (both if holding else 1 - both), (holding or subjects) + anchors
     question = f"Is the {claim.subject} {claim.predicate} the {claim.other}?"
@@ -140,6 +143,11 @@ async def _relation(trace: Trace, image: Media, claim: Claim) -> Weighed:
 
 async def _statement(trace: Trace, image: Media, claim: Claim) -> Weighed:
     return await chance_of_yes(trace, [image], f"Is this true of the image? {claim.text}"), []
+
+
+def _surest(regions: list[Region]) -> list[Region]:
+    """One stray box would make any relation true."""
+    return [region for region in regions if (region.score or 1) >= _COUNTS_AT] or regions[:1]
 
 
 def _presupposed(there: float, claim: Claim) -> float:
