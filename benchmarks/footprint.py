@@ -54,6 +54,7 @@ def busy_core() -> Iterator[None]:
 def main() -> None:
     arguments = parser(__doc__)
     arguments.add_argument("--detail", choices=["low", "full"], nargs="*", default=["low", "full"])
+    arguments.add_argument("--images", type=int, nargs="+", default=[30, 300])
     args = arguments.parse_args()
     print(describe_cpu())
     items = gqa.load(args.data, "report", 30, 2)
@@ -65,7 +66,7 @@ def main() -> None:
         print(f"first ask: {command(*ask)[0]:.1f} s")
         print(f"cached ask: {median(command(*ask)[0] for _ in range(9)):.2f} s", flush=True)
         for detail in args.detail:
-            for count in (30, 300):
+            for count in args.images:
                 table = folder / f"{detail}-{count}.csv"
                 write_table(table, [*distinct_images(items, count, folder)])
                 options = ("--detail", detail, "--raw", "--no-cache")
