@@ -5,14 +5,13 @@ import math
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
-from sightwise.core.english import with_article
 from sightwise.core.layout import RELATIONS, related
 from sightwise.core.media import Media
 from sightwise.core.region import Region
 from sightwise.core.tasks import together
 from sightwise.grounding.claims import Claim, Kind
 from sightwise.grounding.locating import SURE, class_of, detections, locate
-from sightwise.grounding.probes import chance_of_yes
+from sightwise.grounding.probes import chance_of_presence, chance_of_yes
 from sightwise.media.pictures import size_of
 from sightwise.models.trace import Trace
 
@@ -66,8 +65,7 @@ async def check_claim(trace: Trace, image: Media, claim: Claim) -> CheckedClaim:
 
 
 async def _exists(trace: Trace, image: Media, noun: str, prior: float = 0) -> Weighed:
-    question = f"Is there {with_article(noun)} in the image?"
-    said = await chance_of_yes(trace, [image], question)
+    said = await chance_of_presence(trace, image, noun)
     known = await class_of(trace, noun)
     if known and not known[1]:
         seen = [r for r in await detections(trace, image) if r.label == known[0]]

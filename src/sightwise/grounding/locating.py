@@ -14,7 +14,7 @@ from sightwise.core.tasks import together
 from sightwise.grounding.classes import match_class
 from sightwise.grounding.frames import frame_of
 from sightwise.grounding.phrases import Phrase, parse_phrase
-from sightwise.grounding.probes import chance_of_yes
+from sightwise.grounding.probes import chance_of_presence, chance_of_yes
 from sightwise.media.pictures import resized, size_of
 from sightwise.models.trace import SETTING_FREE, Trace
 
@@ -77,8 +77,7 @@ async def _find(trace: Trace, image: Media, noun: str, role: str) -> list[Region
     best = (regions[0].score or 0) if regions else 0
     if regions and best < _SURE_FINDING:
         # Its scores run low for rare things and for scenery, so a faint find gets a second opinion.
-        question = f"Is there {with_article(noun)} in the image?"
-        return regions[:1] if await chance_of_yes(trace, [image], question) > 0.5 else []
+        return regions[:1] if await chance_of_presence(trace, image, noun) > 0.5 else []
     return [r for r in regions if (r.score or 0) >= max(_SURE_FINDING, _SHARE_OF_BEST * best)]
 
 

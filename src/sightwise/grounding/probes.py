@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from sightwise.core.english import with_article
 from sightwise.core.media import Media
 from sightwise.core.region import Region
 from sightwise.core.replies import match_option
@@ -37,3 +38,11 @@ async def chance_of_yes(
         return reply.option_probabilities[0] / sum(reply.option_probabilities)
     said = match_option(reply.text, YES_NO)
     return _PLAIN_ANSWER[said.label] if said else 0.5
+
+
+async def chance_of_presence(
+    trace: Trace, image: Media, noun: str, *, role: str | None = None
+) -> float:
+    """One wording for every caller, so that they share the reply."""
+    question = f"Is there {with_article(noun)} in the image?"
+    return await chance_of_yes(trace, [image], question, role=role)

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import cache
 from typing import Any
 
 from sightwise.core.english import PICTURE_WORDS, singular, words
@@ -102,11 +103,16 @@ async def _graph_of(trace: Trace, image: Media, grid: bool, detector: bool) -> S
     return graph
 
 
-def _read(text: str) -> Any:
-    """An API model may give more items than were asked for, or nothing usable."""
+@cache
+def _reply_schema() -> Schema:
+    """An API model may give more items than were asked for."""
     loose = {name: {"type": "array", "items": part["items"]} for name, part in _LISTS.items()}
+    return Schema.from_document(SCHEMA | {"properties": loose})
+
+
+def _read(text: str) -> Any:
     try:
-        return Schema.from_document(SCHEMA | {"properties": loose}).parse(text)
+        return _reply_schema().parse(text)
     except ValueError:
         return {name: [] for name in _LISTS}
 

@@ -5,14 +5,14 @@ import re
 from dataclasses import replace
 
 from sightwise.core.answer import Answer
-from sightwise.core.english import singular, with_article, words
+from sightwise.core.english import singular, words
 from sightwise.core.forms import wants_short_answer, wants_yes_or_no
 from sightwise.core.question import Question
 from sightwise.core.region import Region
 from sightwise.core.tasks import together
 from sightwise.grounding.locating import locate
 from sightwise.grounding.phrases import parse_phrase
-from sightwise.grounding.probes import chance_of_yes
+from sightwise.grounding.probes import chance_of_presence
 from sightwise.grounding.scene_graph import SceneGraph, box_text, build_scene_graph
 from sightwise.media.pictures import crop, size_of
 from sightwise.methods.forms import conclude
@@ -108,10 +108,9 @@ async def _world(
         regions = await locate(trace, media, phrase) if detector else scene.named(phrase)
         if not validator:
             return regions
-        asked = f"Is there {with_article(phrase)} in the image?"
         doubtful = sorted({r.image for r in regions if (r.score or 0) < 0.9})
         chances = await together(
-            chance_of_yes(trace, [media[n]], asked, role="validator") for n in doubtful
+            chance_of_presence(trace, media[n], phrase, role="validator") for n in doubtful
         )
         denied = {n for n, chance in zip(doubtful, chances, strict=True) if chance < 0.5}
         return [r for r in regions if r.image not in denied or (r.score or 0) >= 0.9]
