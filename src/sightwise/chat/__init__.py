@@ -1,0 +1,1 @@
+"""Conversations across text, images, documents, audio and video."""

@@ -1,0 +1,1 @@
+"""Make training data from images, captions and boxes."""

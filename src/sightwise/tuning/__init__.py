@@ -1,0 +1,1 @@
+"""Train a model on the user's task."""
