@@ -5,10 +5,12 @@ from pathlib import Path
 
 from sightwise.core.errors import ModelError, one_line
 from sightwise.core.request import Kind
+from sightwise.engine.checkpoints import LOCATOR, base_folder
 
 _BY_TYPE: dict[str, Kind] = {
     "owlvit": "finder",
     "owlv2": "finder",
+    LOCATOR: "finder",
     "sam": "segmenter",
     "sam2": "segmenter",
     "sam2_video": "segmenter",
@@ -18,6 +20,7 @@ _UNUSED_COCO_IDS = {"0", "12", "26", "29", "30", "45", "66", "68", "69", "71", "
 
 def read_kind(folder: Path) -> tuple[Kind, str, tuple[str, ...]]:
     """Its kind, its model type and, for a detector, its classes."""
+    folder = base_folder(folder)
     try:
         config = json.loads((folder / "config.json").read_bytes())
         family, architecture = (

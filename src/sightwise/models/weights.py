@@ -6,6 +6,7 @@ from pathlib import Path
 
 from sightwise.core.digest import digest
 from sightwise.core.errors import ModelError, one_line
+from sightwise.engine.checkpoints import LOCATOR, base_name, is_model
 
 _WANTED = ["*.json", "*.safetensors", "*.txt", "*.model", "*.jinja", "*.tiktoken"]
 _UNWANTED = ["*/*", "consolidated*"]  # Exports for other runtimes.
@@ -22,12 +23,28 @@ def find_weights(model: str | os.PathLike[str]) -> Weights:
     folder = Path(model).expanduser()
     if not folder.is_dir():
         folder = _from_hub(os.fspath(model))
-        return Weights(folder, f"{model}@{folder.name}")
-    if not (folder / "config.json").is_file():
+        return Weights(folder, "+".join([f"{model}@{folder.name}", *_base_revision(folder)]))
+    if not is_model(folder):
         raise ModelError(f"{folder} has no config.json; give a folder made by save_pretrained")
     files = sorted(path for path in folder.iterdir() if path.is_file())
     stamps = [(path.name, (info := path.stat()).st_size, info.st_mtime_ns) for path in files]
-    return Weights(folder.resolve(), digest(str(folder.resolve()), stamps))
+    return Weights(folder.resolve(), digest(str(folder.resolve()), stamps, *_base_revision(folder)))
+
+
+def locator_of(model: str) -> str | None:
+    """The location tokens that `tune` added to the model in a folder, as a model of their own."""
+    folder = os.path.join(os.path.expanduser(model), LOCATOR)  # noqa: PTH111, PTH118
+    return folder if os.path.isdir(folder) else None  # noqa: PTH112
+
+
+def _base_revision(folder: Path) -> list[str]:
+    """Also fetches the model that an adapter was trained on."""
+    if not (name := base_name(folder)):
+        return []
+    try:
+        return [find_weights(name).revision]
+    except ModelError as error:
+        raise ModelError(f"{folder} is an adapter for {name}, but {error}") from None
 
 
 def _from_hub(name: str) -> Path:
