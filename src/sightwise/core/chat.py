@@ -4,6 +4,13 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
+from sightwise.core.errors import InputError
+
+
+class ContextFullError(InputError):
+    """The prompt is longer than the model reads."""
+
+
 Listener = Callable[[str], None]
 """Takes a reply's text so far, on any thread. Each text starts with the one before."""
 

@@ -19,6 +19,10 @@ class Region:
     polygon: tuple[tuple[float, float], ...] | None = None
     image: int = 0
     """Which of the question's images, from 0."""
+    page: int | None = None
+    """In a document, from 1."""
+    time: float | None = None
+    """In a recording, in seconds. Speech has an empty box, and its words as the label."""
 
     @classmethod
     def from_fractions(
@@ -57,8 +61,10 @@ class Region:
         return cls(label, (left, top, left + width, top + height))
 
     def to_dict(self) -> dict[str, Any]:
+        place = {"page": self.page, "time": self.time}
         return {
             "image": self.image,
+            **{name: value for name, value in place.items() if value is not None},
             "label": self.label,
             "box": list(self.box),
             "score": None if self.score is None else round(self.score, 4),

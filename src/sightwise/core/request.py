@@ -9,12 +9,28 @@ from typing import Any, Literal, Protocol
 from sightwise.core.chat import Chat, Listener, Token, Turn
 from sightwise.core.digest import digest
 from sightwise.core.media import Media
+from sightwise.core.signal import Signal
 
 LOW_DETAIL_EDGE = 512
 
 Finish = Literal["stop", "length", "loop", "refusal"]
-Kind = Literal["vision", "text", "vqa", "detector", "finder", "segmenter", "embedder"]
-"""A finder detects any phrase, and a detector its own classes. A VQA model reads bare questions."""
+Kind = Literal[
+    "vision",
+    "omni",
+    "text",
+    "vqa",
+    "detector",
+    "finder",
+    "segmenter",
+    "embedder",
+    "transcriber",
+    "matcher",
+    "reader",
+]
+"""A finder detects any phrase, and a detector its own classes. A VQA model reads bare questions.
+
+An omni model takes recordings as they are, and writes its own signals.
+"""
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,6 +67,8 @@ class Request:
     stop_loops: bool = True
     chat: Chat | None = None
     listener: Listener | None = field(default=None, compare=False)
+    room: int = field(default=0, compare=False)
+    """A local model refuses the prompt unless its context has so many tokens left for the reply."""
 
     @property
     def text(self) -> str:
@@ -67,6 +85,13 @@ class Request:
         turns = self.chat.turns_before_image(len(self.media)) if self.chat else ()
         shown = (self.detail, *(m.digest for m in self.media)) if self.media else (self.preamble,)
         return (*shown, digest(turns)) if turns else shown
+
+    @property
+    def start_key(self) -> tuple[str, ...]:
+        """Equal for requests that also have the same turns after their images."""
+        turns = self.chat.turns if self.chat else ()
+        goes_on = self.chat and turns != self.chat.turns_before_image(len(self.media))
+        return (*self.view_key, digest(turns)) if goes_on else self.view_key
 
     def digest(self) -> str:
         # Built from `fields`, so that a new field can't be left out of the cache key.
@@ -103,6 +128,8 @@ class Reply:
     """Only where a chat asks for them."""
     reused_tokens: int = field(default=0, compare=False)
     """The input tokens that weren't computed again."""
+    signals: tuple[Signal, ...] = field(default=(), compare=False)
+    """An omni model's own."""
 
     @classmethod
     def of_options(cls, request: Request, weights: Sequence[float], input_tokens: int) -> Reply:

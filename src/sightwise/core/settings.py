@@ -9,6 +9,7 @@ from sightwise.core.errors import InputError
 
 DEFAULT_MODEL = "HuggingFaceTB/SmolVLM-500M-Instruct"
 DEFAULT_WORDS = 50
+READER = "rapidocr"
 
 ROLES: dict[str, str | None] = {
     "scout": None,
@@ -22,8 +23,18 @@ ROLES: dict[str, str | None] = {
     "expert": None,
     "judge": None,
     "embedder": "sentence-transformers/all-MiniLM-L6-v2",
+    "transcriber": "openai/whisper-base",
+    "matcher": "google/siglip-base-patch16-224",
+    "reader": READER,
 }
 """Each role's default model. None is the main model."""
+DECODERS: dict[str, str | None] = {
+    "speech": "en_US-ljspeech-medium",
+    "image": "SimianLuo/LCM_Dreamshaper_v7",
+    "sound": "cvssp/audioldm2",
+    "video": None,  # The good ones take tens of gigabytes, which nobody should get unasked.
+}
+"""The roles that make a chat's outputs, with their defaults."""
 SCORING_ROLES = ("judge", "embedder")
 
 Detail = Literal["auto", "low", "full"]
@@ -67,8 +78,8 @@ class Settings:
         if self.thinking < 0:
             raise InputError(f"thinking is {self.thinking}; use a number of tokens, or 0 for none")
         for role in self.roles:
-            if role not in ROLES:
-                raise InputError(f"there is no role {role!r}; use one of: {', '.join(ROLES)}")
+            if role not in (known := ROLES | DECODERS):
+                raise InputError(f"there is no role {role!r}; use one of: {', '.join(known)}")
         if self.base_url and not self.base_url.startswith(("http://", "https://")):
             raise InputError("the base URL must start with http:// or https://")
 

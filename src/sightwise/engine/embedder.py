@@ -1,4 +1,7 @@
-"""A sentence embedder. It replies with the cosine between the prompt and each option, as JSON."""
+"""A sentence embedder. It replies with the cosine between the prompt and each option, as JSON.
+
+Asked for `VECTORS`, it gives those of the options.
+"""
 
 import json
 from typing import Any
@@ -6,8 +9,11 @@ from typing import Any
 import torch
 
 from sightwise.core.request import Reply, Request
+from sightwise.core.vectors import VECTORS, packed
+from sightwise.engine.memory import bounded_store, tensor_bytes
 from sightwise.engine.one_pass import OneByOne
 from sightwise.engine.scheduler import Cost
+from sightwise.engine.stepwise import in_batches
 
 _TEXTS_PER_PASS = 32
 _MOST_TOKENS = 256
@@ -17,15 +23,24 @@ class EmbedderRunner(OneByOne):
     def __init__(self, model: Any, tokenizer: Any) -> None:
         self._model = model
         self._tokenizer = tokenizer
+        self._seen = bounded_store(32 << 20, 256, tensor_bytes)
 
     def look(self, request: Request) -> tuple[None, Cost]:
         return None, Cost()
 
     def answer(self, view: None, request: Request) -> Reply:
         texts = [request.prompt, *(option.text for option in request.options)]
-        starts = range(0, len(texts), _TEXTS_PER_PASS)
-        vectors = torch.cat([self._embed(texts[n : n + _TEXTS_PER_PASS]) for n in starts])
+        if request.instruction == VECTORS:
+            return Reply(packed(self._vectors(tuple(texts[1:])).cpu().numpy()))
+        vectors = self._vectors(tuple(texts))
         return Reply(json.dumps([round(x, 5) for x in (vectors[1:] @ vectors[0]).tolist()]))
+
+    def _vectors(self, texts: tuple[str, ...]) -> torch.Tensor:
+        if texts not in self._seen:
+            batches = in_batches(texts, _TEXTS_PER_PASS)
+            self._seen[texts] = torch.cat([*map(self._embed, batches)])
+        vectors: torch.Tensor = self._seen[texts]
+        return vectors
 
     def _embed(self, texts: list[str]) -> torch.Tensor:
         """The mean over tokens, at unit length, as Sentence-BERT takes it."""

@@ -33,7 +33,7 @@ class GenerateRunner(OneByOne):
         inputs = prompter.process(prompter.render(request), view, request.detail)
         inputs = BatchFeature(dict(inputs)).to(model.device, dtype=model.dtype)
         prompt = inputs["input_ids"][0].tolist()
-        prompter.check_fits(len(prompt))
+        prompter.check_fits(len(prompt), request.room)
         sequence = Sequence(request, self._vocabulary, prompt, prompter.context)
         return _decode_with(model.generate, sequence, inputs)
 

@@ -33,9 +33,9 @@ class PackedRunner:
         return self._prefixes.has(request)
 
     def look(self, request: Request) -> tuple[View, Cost]:
-        is_reused, view = self._prefixes.has_view(request), self._prefixes.view(request)
+        view, reused = self._prefixes.view(request)
         # Twice: the prefix itself, and the pack's copy of it.
-        return view, Cost(len(view.prefix.ids), 2 * view.prefix.nbytes, is_reused)
+        return view, Cost(len(view.prefix.ids), 2 * view.prefix.nbytes, reused)
 
     def begin(self, view: View, request: Request) -> tuple[Sequence, Cost]:
         prefix, ids = view.prefix, self._prefixes.tokenize(request, view.texts)
@@ -72,6 +72,11 @@ class PackedRunner:
             logits = self._logits(hidden[[span.stop - 1 for _, span in layout.sequences]])
             for sequence, row in zip(sequences, logits, strict=True):
                 sequence.advance(self._penalize_repeats(row, sequence))
+        for group in groups:
+            for number, sequence in group.live().items():
+                if sequence.reply and sequence.request.chat and not sequence.request.options:
+                    ids = (sequence.prompt + sequence.generated)[: group.state.lengths[number]]
+                    self._prefixes.keep_turn(group.view, ids, group.state.keys_values_of(number))
 
     def _forward(self, tokens: list[int], positions: list[int], layout: Layout) -> Tensor:
         device = self._model.device

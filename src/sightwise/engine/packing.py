@@ -34,6 +34,9 @@ class Prefix:
     """Per attention layer, each [kv_heads, tokens, dim]."""
     recurrent: LayerStates
 
+    def cut(self, tokens: int) -> LayerStates:
+        return {n: (k[:, :tokens], v[:, :tokens]) for n, (k, v) in self.keys_values.items()}
+
     @property
     def bytes_per_token(self) -> int:
         return _bytes(self.keys_values) // len(self.ids)
@@ -83,6 +86,11 @@ class Pack:
             self._keys_values[layer] = keys, values
         keys[:, start:used], values[:, start:used] = key, value
         return keys[:, :used], values[:, :used]
+
+    def keys_values_of(self, owner: int) -> LayerStates:
+        """A copy of the prefix's, followed by one sequence's own."""
+        (slots,) = ((self._owners == _SHARED) | (self._owners == owner)).nonzero(as_tuple=True)
+        return {n: (k[:, slots], v[:, slots]) for n, (k, v) in self._keys_values.items()}
 
     def bias(self, window: int | None, like: Tensor) -> Tensor:
         """[new, all]: 0 where a new token may look, and minus infinity elsewhere."""

@@ -1,17 +1,19 @@
 """Pay for images once: encode each, run the prompt up to the last of them, and keep the state."""
 
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 
 import torch
+from cachetools import Cache
 from transformers.cache_utils import LinearAttentionLayer
 
 from sightwise.core.media import Media
 from sightwise.core.request import Request
 from sightwise.engine.families import Family, Features
 from sightwise.engine.memory import bounded_store, tensor_bytes
-from sightwise.engine.packing import Prefix
+from sightwise.engine.packing import LayerStates, Prefix
 from sightwise.engine.prompts import Prompter, pixels
-from sightwise.engine.recurrent import recurrent_state
+from sightwise.engine.recurrent import recurrent_state, restore
 
 _SEAM_TOKENS = 3
 
@@ -22,12 +24,16 @@ class Encoding:
     """What stands for the image in a prompt."""
     features: Features
     tokens: int
+    slots: int
+    """How many of its tokens the features replace."""
     nbytes: int
 
 
 @dataclass(frozen=True)
 class View:
     texts: list[str]
+    marks: list[Hashable]
+    """The prefix's tokens, with each image's name in its slots: images share placeholders."""
     prefix: Prefix
 
 
@@ -39,18 +45,33 @@ class PrefixStore:
         self._prompter = prompter
         self._encodings = bounded_store(budget, 128, _encoding_bytes)
         self._views = bounded_store(budget, 32, _view_bytes)
+        self._turns = bounded_store(budget, 16, _view_bytes)
 
     def has(self, request: Request) -> bool:
         seen = ((media.digest, request.detail) in self._encodings for media in request.media)
         return all(seen)
 
-    def has_view(self, request: Request) -> bool:
-        return request.view_key in self._views
+    def view(self, request: Request) -> tuple[View, int]:
+        """The state before the request's own words, and how many of its tokens were at hand."""
+        computed = 0
+        # The state after the images alone also serves those who go on in other ways.
+        for key in dict.fromkeys([request.view_key, request.start_key]):
+            if key not in self._views and request.start_key not in self._views:
+                to_last_image = bool(request.media) and key == request.view_key
+                self._views[key], new = self._build(request, to_last_image)
+                computed += new
+        view: View = self._views[request.start_key]
+        return view, max(0, len(view.marks) - computed)
 
-    def view(self, request: Request) -> View:
-        if request.view_key not in self._views:
-            self._views[request.view_key] = self._build(request)
-        return self._views[request.view_key]
+    def keep_turn(self, view: View, ids: list[int], keys_values: LayerStates) -> None:
+        """The state after a chat's reply, for its next turn to go on from.
+
+        Recurrent state can't be cut back to where two prompts part, so there the next turn goes on
+        from the start of this one.
+        """
+        if not view.prefix.recurrent:
+            marks = view.marks + ids[len(view.marks) :]
+            self._turns[tuple(marks)] = View(view.texts, marks, Prefix(ids, 0, keys_values, {}))
 
     def tokenize(self, request: Request, texts: list[str]) -> list[int]:
         """The whole prompt at once: cut in two, it could tokenize differently at the seam."""
@@ -61,28 +82,44 @@ class PrefixStore:
         ids: list[int] = self._prompter.tokenizer(
             prompt, add_special_tokens=self._prompter.needs_special_tokens(prompt)
         ).input_ids
-        self._prompter.check_fits(len(ids))
+        self._prompter.check_fits(len(ids), request.room)
         return ids
 
-    def _build(self, request: Request) -> View:
+    def _build(self, request: Request, to_last_image: bool) -> tuple[View, int]:
+        """Also says how many tokens it computed."""
         images: list[Encoding] = []
         for media in request.media:
-            images.append(self._encoding(media, request.detail))
+            images.append(self.encoding(media, request.detail))
             self._prompter.check_fits(sum(image.tokens for image in images))
         texts = [image.text for image in images]
-        bare = Request(request.media, "?", "" if images else request.preamble, chat=request.chat)
+        preamble = "" if images else request.preamble
+        bare = Request(request.media, "?", preamble, chat=request.chat, room=request.room)
         ids = self.tokenize(bare, texts)
-        if images:
-            image_token = self._family.model.config.image_token_id
-            end = max(i for i, token in enumerate(ids) if token == image_token) + 1
-        else:
+        image_token = self._family.model.config.image_token_id if images else None
+        slots = [i for i, token in enumerate(ids) if token == image_token]
+        end = slots[-1] + 1 if slots else 1
+        if not to_last_image:
             # All that two prompts share, less the last tokens, which can merge with what follows.
             other = self.tokenize(replace(bare, prompt="A"), texts)
-            differs = (i for i, (a, b) in enumerate(zip(ids, other, strict=False)) if a != b)
-            end = max(next(differs) - _SEAM_TOKENS, 1)
-        return View(texts, self._prefill(ids[:end], [image.features for image in images]))
+            end = max(_shared(ids, other) - _SEAM_TOKENS, end)
+        marks: list[Hashable] = [*ids[:end]]
+        owners = [n for n, image in enumerate(images) for _ in range(image.slots)]
+        for slot, owner in zip(slots, owners, strict=True):
+            marks[slot] = request.media[owner].digest, request.detail
+        base, start = self._longest_start(marks) if request.chat else (None, 0)
+        seen = len({owner for slot, owner in zip(slots, owners, strict=True) if slot < start})
+        prefix = self._prefill(ids[:end], [image.features for image in images], base, start, seen)
+        return View(texts, marks, prefix), end - start
 
-    def _encoding(self, media: Media, detail: str) -> Encoding:
+    def _longest_start(self, marks: list[Hashable]) -> tuple[Prefix | None, int]:
+        best: tuple[Prefix | None, int] = None, 0
+        for view in [*_peek(self._turns), *_peek(self._views)]:
+            shared = _shared(view.marks, marks)
+            if shared > best[1] and (shared == len(view.marks) or not view.prefix.recurrent):
+                best = view.prefix, shared
+        return best
+
+    def encoding(self, media: Media, detail: str) -> Encoding:
         key = (media.digest, detail)
         if key not in self._encodings:
             model = self._family.model
@@ -97,22 +134,46 @@ class PrefixStore:
             tokens = inputs["input_ids"].shape[1]
             self._prompter.check_fits(tokens)
             features = self._family.encode(inputs.to(model.device, dtype=model.dtype))
-            encoding = Encoding(placed["replacement"], features, tokens, tensor_bytes(features))
+            slots = int((inputs["input_ids"] == model.config.image_token_id).sum())
+            size = tensor_bytes(features)
+            encoding = Encoding(placed["replacement"], features, tokens, slots, size)
             self._encodings[key] = encoding
         return self._encodings[key]
 
-    def _prefill(self, ids: list[int], images: list[Features]) -> Prefix:
+    def _prefill(
+        self, ids: list[int], images: list[Features], base: Prefix | None, start: int, seen: int
+    ) -> Prefix:
+        """`base` has the state of the first `start` tokens, among which are `seen` images."""
         model = self._family.model
         tokens = torch.tensor([ids], device=model.device)
-        inputs = self._family.prefix_inputs(tokens, images)
-        model.model(input_ids=tokens, use_cache=True, **inputs)
-        prefix = Prefix(ids, int(inputs["position_ids"].max()) + 1, {}, {})
+        positions = self._family.prefix_inputs(tokens, images)["position_ids"]
+        if base and start == len(ids):
+            return Prefix(ids, int(positions.max()) + 1, base.cut(start), base.recurrent)
+        inputs = self._family.prefix_inputs(tokens[:, start:], images[seen:])
+        inputs["position_ids"] = positions[..., start:]
+        if base:
+            for index, (keys, values) in base.cut(start).items():
+                inputs["cache"].update(keys[None], values[None], index)
+            for index, state in base.recurrent.items():
+                restore(inputs["cache"].layers[index], *state)
+        model.model(input_ids=tokens[:, start:], use_cache=True, **inputs)
+        prefix = Prefix(ids, int(positions.max()) + 1, {}, {})
         for index, layer in enumerate(inputs["cache"].layers):
             if isinstance(layer, LinearAttentionLayer):
                 prefix.recurrent[index] = recurrent_state(layer)
             else:
                 prefix.keys_values[index] = layer.keys[0], layer.values[0]
         return prefix
+
+
+def _shared(one: Sequence[Hashable], other: Sequence[Hashable]) -> int:
+    differing = (i for i, (a, b) in enumerate(zip(one, other, strict=False)) if a != b)
+    return next(differing, min(len(one), len(other)))
+
+
+def _peek(store: Cache[Hashable, View]) -> list[View]:
+    """Without counting as a use."""
+    return [Cache.__getitem__(store, key) for key in store]
 
 
 def _encoding_bytes(encoding: Encoding) -> int:

@@ -6,7 +6,7 @@ from typing import Any
 from jinja2 import TemplateError
 from PIL.Image import Image
 
-from sightwise.core.chat import Turn
+from sightwise.core.chat import ContextFullError, Turn
 from sightwise.core.errors import InputError
 from sightwise.core.media import Media
 from sightwise.core.request import LOW_DETAIL_EDGE, Request
@@ -63,9 +63,9 @@ class Prompter:
             **options,
         )
 
-    def check_fits(self, tokens: int) -> None:
-        if tokens >= self.context:
-            raise InputError(
+    def check_fits(self, tokens: int, room: int = 0) -> None:
+        if tokens + min(room, self.context // 4) >= self.context:
+            raise ContextFullError(
                 f"the images and question take {tokens:,} tokens or more, and the model reads "
                 f"{self.context:,}; use --detail low, fewer images or a shorter question"
             )

@@ -37,8 +37,7 @@ class RowPerSequence(nn.Module):
     def _advance(self, batch: Tensor, rows: list[LayerStates]) -> Tensor:
         index = self.layer.layer_idx
         state = LinearAttentionLayer()
-        state.update_conv_state(torch.cat([row[index][0] for row in rows]))
-        state.update_recurrent_state(torch.cat([row[index][1] for row in rows]))
+        restore(state, *(torch.cat([row[index][part] for row in rows]) for part in (0, 1)))
         output: Tensor = self.layer(batch, cache=Cache(layers=[state] * (index + 1)))
         convolution, memory = recurrent_state(state)
         for number, row in enumerate(rows):
@@ -48,6 +47,11 @@ class RowPerSequence(nn.Module):
 
 def recurrent_state(layer: Any) -> tuple[Tensor, Tensor]:
     return layer.conv_states[0], layer.recurrent_states[0]
+
+
+def restore(layer: Any, convolution: Tensor, memory: Tensor) -> None:
+    layer.update_conv_state(convolution)
+    layer.update_recurrent_state(memory)
 
 
 def share_recurrent_layers(decoder: Any) -> None:

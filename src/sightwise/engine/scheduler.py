@@ -63,7 +63,7 @@ class Group:
 class Cost:
     tokens: int = 0
     nbytes: int = 0
-    is_reused: bool = False
+    reused_tokens: int = 0
 
 
 class Runner(Protocol):
@@ -121,7 +121,7 @@ class Scheduler:
     def _collect(self) -> None:
         while not self._inbox.empty():
             job = self._inbox.get()
-            self._waiting.setdefault(job.request.view_key, deque()).append(job)
+            self._waiting.setdefault(job.request.start_key, deque()).append(job)
 
     def _has_room(self) -> bool:
         return (
@@ -159,7 +159,7 @@ class Scheduler:
             except Exception as error:
                 job.settle(error)
                 continue
-            job.reused_tokens = shared.tokens if shared.is_reused or group else 0
+            job.reused_tokens = shared.tokens if group else shared.reused_tokens
             if group is None or len(group.jobs) == PACK_SIZE:
                 group = Group(view, nbytes=shared.nbytes)
                 self._running.append(group)
@@ -175,7 +175,7 @@ class Scheduler:
         for job, draft in live:
             job.seconds += seconds / len(live)
             if draft.reply:
-                look = self._look_seconds.get(job.request.view_key, 0)
+                look = self._look_seconds.get(job.request.start_key, 0)
                 spent: Any = {"seconds": job.seconds, "look_seconds": look}
                 job.settle(replace(draft.reply, reused_tokens=job.reused_tokens, **spent))
 

@@ -1,19 +1,30 @@
 """Run local models on one thread, for callers on any thread or event loop."""
 
+import asyncio
 import os
+from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from queue import SimpleQueue
+from typing import TypeVar
 
 from sightwise.core.request import Reply, Request
 from sightwise.core.settings import Precision
 from sightwise.engine.heap import trim_now_and_then
 from sightwise.engine.scheduler import Job, Scheduler
 
+T = TypeVar("T")
+
 # Models take turns: every step already uses all the cores.
 _THREAD = ThreadPoolExecutor(1, thread_name_prefix="sightwise-engine")
 _STEPS_PER_TURN = 6
 """Enough to finish short replies, so that what follows from them reaches the next model at once."""
+
+
+async def in_turn(work: Callable[[], T]) -> T:
+    """Run a model that needs no scheduler."""
+    _configure_runtimes()
+    return await asyncio.wrap_future(_THREAD.submit(work))
 
 
 class Engine:
@@ -56,7 +67,7 @@ class Engine:
 
     def _loaded(self) -> Scheduler:
         if not self._scheduler:
-            _limit_spin_waits()
+            _configure_runtimes()
             from sightwise.engine.loading import load_runner
 
             runner = load_runner(self._folder, self._precision, self._kept)
@@ -64,11 +75,10 @@ class Engine:
         return self._scheduler
 
 
-def _limit_spin_waits() -> None:
-    """An idle OpenMP thread spins, which starves its peer when another program takes a core.
-
-    The runtimes read these when torch is first imported.
-    """
+def _configure_runtimes() -> None:
+    """They read these when they are first imported."""
+    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # ONNX Runtime reports to Microsoft.
+    # An idle OpenMP thread spins, which starves its peer when another program takes a core.
     if "OMP_WAIT_POLICY" not in os.environ:
         os.environ.setdefault("GOMP_SPINCOUNT", "3000")
         os.environ.setdefault("KMP_BLOCKTIME", "0")

@@ -1,1 +1,1 @@
-"""Open images."""
+"""Open images, documents and recordings."""

@@ -28,7 +28,7 @@ def open_image(data: bytes, name: str) -> Image.Image:
     except UnidentifiedImageError:
         raise InputError(f"{name} is not an image, or its format isn't supported") from None
     except Exception as error:
-        raise _corrupt(name, error) from None
+        raise corrupt(name, error) from None
     check_pixels(image, name)
     return image
 
@@ -50,7 +50,7 @@ def upright_rgb(source: Image.Image, name: str) -> Image.Image:
     try:
         image = ImageOps.exif_transpose(source)
     except Exception as error:  # Each decoder has its own ways to fail.
-        raise _corrupt(name, error) from None
+        raise corrupt(name, error) from None
     profile = image.info.get("icc_profile")
     image = _eight_bits(image)
     alpha = image.convert("RGBA").getchannel("A") if image.has_transparency_data else None
@@ -93,5 +93,5 @@ def _too_large(name: str) -> InputError:
     return InputError(f"{name} is too large: the limit is {MAX_PIXELS // 10**6} million pixels")
 
 
-def _corrupt(name: str, error: Exception) -> InputError:
+def corrupt(name: str, error: object) -> InputError:
     return InputError(f"{name} is corrupt: {' '.join(str(error).split())}")

@@ -2,6 +2,7 @@
 
 import textwrap
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from PIL import ExifTags, Image, ImageColor, ImageDraw, ImageFont
@@ -9,6 +10,7 @@ from PIL import ExifTags, Image, ImageColor, ImageDraw, ImageFont
 from sightwise.core.errors import InputError, StorageError
 from sightwise.core.media import Media
 from sightwise.core.region import Box, Region
+from sightwise.media.pictures import picture_at
 
 # Okabe and Ito's colours, which people with colour blindness can tell apart.
 _COLOURS = ("#E69F00", "#56B4E9", "#009E73", "#F0E442", "#CC79A7", "#D55E00", "#0072B2")
@@ -20,6 +22,7 @@ _SIGNATURE = "sightwise"
 
 def draw(media: Sequence[Media], regions: Sequence[Region], caption: str = "") -> Image.Image:
     """Several images stand side by side, above the caption."""
+    media, regions = _as_pictures(media, regions)
     labels = list(dict.fromkeys(region.label for region in regions))
     colours = {label: _COLOURS[n % len(_COLOURS)] for n, label in enumerate(labels)}
     panels, height = [], 0
@@ -42,6 +45,26 @@ def draw(media: Sequence[Media], regions: Sequence[Region], caption: str = "") -
     for number, line in enumerate(lines):
         pen.text((size * 0.7, height + size * (0.6 + 1.4 * number)), line, "#222222", font)
     return sheet
+
+
+def _as_pictures(
+    media: Sequence[Media], regions: Sequence[Region]
+) -> tuple[list[Media], list[Region]]:
+    """A document or a video stands there as the pages or frames that have regions."""
+    pictures: list[Media] = []
+    placed = []
+    for number, one in enumerate(media):
+        own = [r for r in regions if r.image == number and (r.area or one.kind == "image")]
+        shown = [picture_at(one, region.page, region.time) for region in own]
+        each = list(dict.fromkeys(shown)) or [one] * (one.kind != "audio")
+        placed += [
+            replace(region, image=len(pictures) + each.index(picture))
+            for region, picture in zip(own, shown, strict=True)
+        ]
+        pictures += each
+    if not pictures:
+        raise InputError("sound has no picture to draw on")
+    return pictures, placed
 
 
 def check_target(path: Path) -> None:

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import hashlib
 import os
-from functools import partial
+import re
+from dataclasses import replace
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -12,7 +14,10 @@ from PIL import Image
 
 from sightwise.core.errors import InputError
 from sightwise.core.media import Media
+from sightwise.core.notes import note_once
 from sightwise.media.decoding import check_pixels, decode, open_image, upright_rgb
+from sightwise.media.documents import Pdf, Tiff
+from sightwise.media.recordings import RecordingFile
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -20,37 +25,91 @@ if TYPE_CHECKING:
 ImageLike: TypeAlias = "str | os.PathLike[str] | bytes | Image.Image | NDArray[Any] | Media"
 
 MAX_FILE_BYTES = 300_000_000
+MAX_RECORDING_BYTES = 50_000_000_000
 SUFFIXES = frozenset(
     f".{name}"
-    for name in "avif bmp gif heic heif jfif jpe jpeg jpg mpo png tif tiff webp".split()  # noqa: SIM905
+    for names in (
+        "avif bmp gif heic heif jfif jpe jpeg jpg mpo png tif tiff webp pdf",
+        "3gp avi flv m2ts m4v mkv mov mp4 mpeg mpg mts webm wmv",
+        "aac aif aiff amr caf flac m4a mp3 oga ogg opus wav wma",
+    )
+    for name in names.split()
+)
+
+_HEAD_BYTES = 1024
+# How each container starts. HEIC and AVIF share MP4's, under brands of their own.
+_RECORDING = re.compile(
+    rb"....(ftyp(?!he[iv].|m[is]f1|avi[fs])|moov|mdat|wide|free)|(RIFF|RF64)....(WAVE|AVI )"
+    rb"|ID3|OggS|fLaC|FORM|FLV|caff|riff|#!AMR|\x1aE\xdf\xa3|0&\xb2u|\0\0\x01\xba"
+    rb"|\xff[\xe2-\xfd]|(G.{187}){4}|(....G.{187}){4}",
+    re.DOTALL,
 )
 
 
-def load_image(source: ImageLike) -> Media:
+def load_media(source: ImageLike, name: str | None = None) -> Media:
+    """An image, a document or a recording, told apart by its content. Errors call it `name`."""
     if isinstance(source, Media):
         return source
     if isinstance(source, str | os.PathLike):
-        return from_bytes(_read(Path(source)), os.fspath(source))
+        return _from_file(Path(source), name or os.fspath(source))
     if isinstance(source, bytes | bytearray | memoryview):
-        return from_bytes(bytes(source), "the image bytes")
+        return from_bytes(bytes(source), name or "the image bytes")
     return _from_pixels(source if isinstance(source, Image.Image) else _from_array(source))
 
 
-def _read(path: Path) -> bytes:
-    try:
-        if not path.is_file():
-            problem = "it is not a file" if path.exists() else "no such file"
-            raise InputError(f"can't read {path}: {problem}")
-        if path.stat().st_size > MAX_FILE_BYTES:
-            raise InputError(f"{path} is too large: the limit is {MAX_FILE_BYTES // 10**6} MB")
-        return path.read_bytes()
-    except OSError as error:
-        raise InputError(f"can't read {path}: {error.strerror}") from None
+def load_image(source: ImageLike) -> Media:
+    """For work that takes one picture."""
+    media = load_media(source)
+    if media.recording:
+        raise InputError(f"{media.name} is a recording; this takes an image, so use ask or chat")
+    if media.document and (pages := media.document.pages) > 1:
+        note_once(
+            f"this takes one image, so it sees only the first of {media.name}'s {pages} pages"
+        )
+    return replace(media, document=None) if media.document else media
 
 
 def from_bytes(data: bytes, name: str) -> Media:
-    open_image(data, name).close()
-    return Media(hashlib.sha256(data).hexdigest(), name, len(data), partial(decode, data, name))
+    digest = hashlib.sha256(data).hexdigest()
+    if _RECORDING.match(data):
+        return _of_recording(data, digest, name)
+    document: Pdf | Tiff | None = None
+    if data[:_HEAD_BYTES].lstrip(b"\xef\xbb\xbf \r\n").startswith(b"%PDF-"):
+        document = Pdf(data, name)
+    else:
+        with open_image(data, name) as image:
+            if image.format == "TIFF" and (tiff := Tiff(data, name)).pages > 1:
+                document = tiff
+    first = partial(document.picture, 1) if document else partial(decode, data, name)
+    return Media(digest, name, len(data), first, document)
+
+
+def _from_file(path: Path, name: str) -> Media:
+    try:
+        if not path.is_file():
+            problem = "it is not a file" if path.exists() else "no such file"
+            raise InputError(f"can't read {name}: {problem}")
+        with path.open("rb") as file:
+            is_recording, facts = _RECORDING.match(file.read(_HEAD_BYTES)), path.stat()
+        if facts.st_size > (limit := MAX_RECORDING_BYTES if is_recording else MAX_FILE_BYTES):
+            raise InputError(f"{name} is too large: the limit is {limit // 10**6:,} MB")
+        if not is_recording:
+            return from_bytes(path.read_bytes(), name)
+        path = path.resolve()  # A recording stays on disk.
+        return _of_recording(path, _hashed(path, facts.st_size, facts.st_ctime_ns), name)
+    except OSError as error:
+        raise InputError(f"can't read {name}: {error.strerror}") from None
+
+
+@lru_cache(256)
+def _hashed(path: Path, *stamp: int) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _of_recording(source: Path | bytes, digest: str, name: str) -> Media:
+    recording, held = RecordingFile(source, name), len(source) if isinstance(source, bytes) else 0
+    return Media(digest, name, held, partial(recording.frame, 0), recording=recording)
 
 
 def _from_pixels(source: Image.Image) -> Media:

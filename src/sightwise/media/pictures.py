@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Callable
+from functools import partial
 from threading import Condition
 
 from cachetools import LRUCache, cached
@@ -9,6 +10,7 @@ from PIL import Image, ImageDraw, ImageFont
 
 from sightwise.core.digest import digest
 from sightwise.core.media import Media
+from sightwise.core.moments import clock
 from sightwise.core.region import Box, Size
 
 GRID_STEPS = 10
@@ -57,6 +59,31 @@ def crop(media: Media, box: Box) -> Media:
         )
 
     return _derived(media, f"crop {box}", cut)
+
+
+def page_of(media: Media, page: int) -> Media:
+    assert media.document
+    picture = partial(media.document.picture, page)
+    return Media(digest(media.digest, "page", page), f"page {page} of {media.name}", 0, picture)
+
+
+def frame_of(media: Media, time: float) -> Media:
+    name = f"{media.name} at {clock(time)}"
+    return Media(digest(media.digest, "time", time), name, 0, lambda: _frame(media, time).copy())
+
+
+def picture_at(media: Media, page: int | None, time: float | None) -> Media:
+    """What a region's box refers to."""
+    if media.document and page:
+        return page_of(media, page)
+    return frame_of(media, time) if media.recording and time is not None else media
+
+
+@cached(LRUCache(4), condition=Condition())
+def _frame(media: Media, time: float) -> Image.Image:
+    """Each model that looks at it would otherwise decode all frames since the last key frame."""
+    assert media.recording
+    return media.recording.frame(time)
 
 
 def resized(media: Media, size: Size) -> Media:

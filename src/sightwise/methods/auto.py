@@ -69,9 +69,9 @@ async def _weigh(
     said = await conclude(question, trace, detail=detail)
     reply, own = trace.steps[-1].reply, await calibrated(said, question, profile, detail)
     is_sure = own.calibrated and (own.confidence or 0) >= _NEEDS_NO_HELP
-    # The helpers don't see earlier turns, so they'd answer another question.
+    # The helpers don't see earlier turns or a file's text, so they'd answer another question.
     roles = {turn.role for turn in trace.chat.turns} if trace.chat else set()
-    is_follow_up = bool(roles - {"system"})
+    is_follow_up = bool(roles - {"system"} or trace.context)
     if (
         own.status != "answered"
         or own.error

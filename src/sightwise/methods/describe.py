@@ -43,7 +43,7 @@ async def describe(question: Question, trace: Trace, *, words: int, check: bool)
             del written[-1]
         if not (written or kept):
             return Answer("unparsed", error="the model's reply was empty")
-        if check:
+        if check and len(question.media) == 1:  # What one frame lacks may be in another.
             written = await vetting.sentences(written)
         # A fuller description replaces a first that was too short; later ones add to it.
         starts_over = turn == 1 and _count(written) > _count(kept)

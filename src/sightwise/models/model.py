@@ -56,8 +56,8 @@ class Model:
     async def _fetch(self, key: str, request: Request) -> Reply:
         reply = await self.backend.generate(request)
         reply = replace(reply, price=reply.cost)
-        # These are failures, and the next try may do better.
-        if reply.finish != "refusal" and without_thinking(reply.text):
+        # The first two are failures, and the next try may do better. Signals are too large.
+        if reply.finish != "refusal" and without_thinking(reply.text) and not reply.signals:
             self._recent[key] = reply
             if self._cache:
                 self._cache.put(key, reply)

@@ -8,18 +8,23 @@ from contextlib import AsyncExitStack, asynccontextmanager, closing
 
 from sightwise.core.errors import ModelError, PostponedError
 from sightwise.core.request import Backend, Kind
-from sightwise.core.settings import DEFAULT_MODEL, ROLES, Settings
+from sightwise.core.settings import DECODERS, DEFAULT_MODEL, READER, ROLES, Settings
 from sightwise.models.api.providers import Endpoint, split_name
 from sightwise.models.budget import Budget
 from sightwise.models.local import LocalBackend
 from sightwise.models.model import Model
+from sightwise.models.reader import ReaderBackend
+from sightwise.models.weights import locator_of
 from sightwise.store.replies import ReplyCache
 
 _KINDS: dict[str | None, tuple[Kind, ...]] = {
-    "detector": ("detector", "finder", "vision"),
+    "detector": ("detector", "finder", "vision", "omni"),
     "finder": ("finder",),
     "segmenter": ("segmenter",),
     "embedder": ("embedder",),
+    "transcriber": ("transcriber",),
+    "matcher": ("matcher",),
+    "reader": ("reader", "vision", "omni"),
 }
 
 
@@ -43,6 +48,7 @@ class Team:
         self._main = main
         self._redirected = remote[0] if remote else None
         self.is_remote = bool(remote)
+        self._locator = locator_of(self._names.get("detector", main))
 
     def with_settings(self, settings: Settings) -> "Team":
         """The same open models, for a request that has its own detail or limits."""
@@ -51,11 +57,19 @@ class Team:
         return team
 
     def name(self, role: str | None = None) -> str:
+        if role == "detector" and self._locator:
+            return self._locator
         return (role and (self._names.get(role) or ROLES[role])) or self._main
+
+    def endpoint(self, name: str) -> Endpoint | None:
+        """None for a local model."""
+        if not (found := split_name(name)):
+            return None
+        return Endpoint(*found, self.settings.base_url if found[0] == self._redirected else None)
 
     async def model(self, role: str | None = None) -> Model:
         model = await self.named(name := self.name(role))
-        if model.backend.kind not in _KINDS.get(role, ("vision", "text", "vqa")):
+        if model.backend.kind not in _KINDS.get(role, ("vision", "omni", "text", "vqa")):
             raise ModelError(
                 f"{name} is a {model.backend.kind} model, and can't be the {role or 'main one'}"
             )
@@ -75,7 +89,7 @@ class Team:
     async def revisions(self) -> list[str]:
         """Opens the models that the user named, so that a wrong name fails before any work."""
         unasked = self._names and self._main == DEFAULT_MODEL
-        roles = [*sorted(self._names), *([] if unasked else [None])]
+        roles = [*sorted(self._names.keys() - DECODERS.keys()), *([] if unasked else [None])]
         return [(await self.model(role)).backend.revision for role in roles]
 
     async def catch_up(self) -> bool:
@@ -84,13 +98,14 @@ class Team:
 
     async def _open(self, name: str) -> Backend:
         settings = self.settings
-        if not (found := split_name(name)):
+        if name == READER:
+            return ReaderBackend()
+        if not (endpoint := self.endpoint(name)):
             return await asyncio.to_thread(
                 LocalBackend, name, settings.precision, settings.image_memory << 20
             )
         from sightwise.models.api.opening import open_api
 
-        endpoint = Endpoint(*found, settings.base_url if found[0] == self._redirected else None)
         opening = open_api(endpoint, settings, self.budget, batch=self._batch)
         return await self._stack.enter_async_context(opening)
 

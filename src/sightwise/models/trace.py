@@ -33,6 +33,8 @@ class Trace:
     """For the steps that answer the user."""
     listener: Listener | None = None
     """For a step whose text is the answer, word for word."""
+    context: str = ""
+    """Passages of the user's files, for the steps that answer the user."""
     _asked: set[str] = field(default_factory=set)
 
     @property
@@ -64,6 +66,8 @@ class Trace:
             if len(media) < sum(turn.images for turn in turns):  # This step sees fewer images.
                 turns = tuple(turn._replace(images=0) for turn in turns)
             defaults["chat"] = replace(self.chat, turns=turns)
+        if self.context and name in _USER_FACING and role != "validator":
+            fields["preamble"] = f"{self.context}\n{fields.get('preamble', '')}"
         request = Request(tuple(media), prompt, **defaults | fields)
         model = await self.team.model(role)
         start = time.perf_counter()

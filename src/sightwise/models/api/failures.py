@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 
 from pydantic_ai import exceptions
 
+from sightwise.core.chat import ContextFullError
 from sightwise.core.errors import CallError, ModelError, SightwiseError, one_line
 from sightwise.models.api.providers import Endpoint
 
@@ -24,6 +25,10 @@ class PassingError(CallError):
     def __init__(self, message: str, retry_after: float | None = None) -> None:
         super().__init__(message)
         self.retry_after = retry_after
+
+
+class _OverflowError(CallError, ContextFullError):
+    """It fails its row like any rejected call, and a chat can answer it by forgetting turns."""
 
 
 async def with_retries(call: Callable[[], Awaitable[T]], attempts: int) -> T:
@@ -52,6 +57,8 @@ def sorted_error(error: Exception, endpoint: Endpoint) -> SightwiseError:
         return ModelError(f"can't use {endpoint}: set {endpoint.traits.key}")
     if status == 404 or isinstance(error, exceptions.ModelNotFoundError):
         return ModelError(f"check the model's name and the base URL; {cause}")
+    if isinstance(error, exceptions.ModelContextWindowExceededError):
+        return _OverflowError(cause)
     if isinstance(error, exceptions.ModelTimeoutError):
         return PassingError(f"{endpoint} timed out; raise --timeout if it is just slow")
     if isinstance(error, exceptions.ModelConnectionError) or (
