@@ -30,7 +30,8 @@ _FRAMING = re.compile(
 )
 _OF_SPEECH = re.compile(rf"\b(?:{_SAID})\b", re.IGNORECASE)
 _OF_THE_WHOLE = re.compile(
-    r"\b(?:summar\w+|transcribe|caption for|overview|overall|gist|main (?:points?|topics?)|what happen\w+|going on)\b"
+    r"\b(?:summar\w+|transcribe|caption for|overview|overall|gist)\b"
+    r"|\b(?:main (?:points?|topics?)|what happen\w+|going on)\b"
     r"|\b(?:is|are|'s) (?:it|this|that|the|these)(?: \w+)? about\b"
     r"|\b(?:describe|what is in|what's in|what is|what's) (?:it|this|that|the)"
     r"(?: (?:video|clip|recording|audio|document|pdf|file|image|picture))?(?:\W*$| in \w+)",

@@ -146,11 +146,14 @@ class PrefixStore:
         """`base` has the state of the first `start` tokens, among which are `seen` images."""
         model = self._family.model
         tokens = torch.tensor([ids], device=model.device)
-        positions = self._family.prefix_inputs(tokens, images)["position_ids"]
+        whole = self._family.prefix_inputs(tokens, images)
+        positions = whole["position_ids"]
         if base and start == len(ids):
             return Prefix(ids, int(positions.max()) + 1, base.cut(start), base.recurrent)
         inputs = self._family.prefix_inputs(tokens[:, start:], images[seen:])
         inputs["position_ids"] = positions[..., start:]
+        if "token_type_ids" in whole:  # They shape the mask, which spans the earlier tokens too.
+            inputs["token_type_ids"] = whole["token_type_ids"]
         if base:
             for index, (keys, values) in base.cut(start).items():
                 inputs["cache"].update(keys[None], values[None], index)

@@ -49,7 +49,7 @@ def mp4(frames: Iterable[tuple[float, Image.Image]], sound: Iterable[Any] = ()) 
                 file.mux(audio.encode(one))
         if first:
             for time, image in itertools.chain([first], frames):
-                frame = av.VideoFrame.from_image(image)  # type: ignore[no-untyped-call]
+                frame = av.VideoFrame.from_image(image)
                 frame.pts, frame.time_base = round((time - first[0]) / _TICK), _TICK
                 file.mux(video.encode(frame))
             file.mux(video.encode(None))

@@ -1,4 +1,4 @@
-"""Methods know only images. This gives them a long file's excerpts, and says where they are from."""
+"""Methods know only images. This gives them a file's excerpts, and says where each is from."""
 
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, replace
@@ -37,7 +37,8 @@ class Reading:
 async def read(trace: Trace, media: Sequence[Media], query: str) -> Reading:
     shown: list[tuple[Media, Region]] = []
     evidence: list[Region] = []
-    texts, notes, answers = [], [], []
+    answers: list[Answer] = []
+    texts, notes = [], []
     for number, one in enumerate(media):
         if one.kind == "image":
             shown.append((one, Region("", (0, 0, 0, 0), image=number)))

@@ -55,7 +55,7 @@ async def appearances(
         return [(scenes[0], None)]
     chances = await together(_chance(trace, frame_of(video, s.time), thing) for s in scenes)
     likely = [pair for pair in zip(scenes, chances, strict=True) if pair[1] >= _LEAST_CHANCE]
-    return sorted(likely, key=lambda pair: -pair[1] - _LIKENESS_WEIGHT * pair[0].likeness)
+    return sorted(likely, key=lambda pair: -(pair[1] or 0) - _LIKENESS_WEIGHT * pair[0].likeness)
 
 
 async def _chance(trace: Trace, frame: Media, thing: str) -> float:
