@@ -1,9 +1,11 @@
 """What differs between model families on the fast path: image features, positions, state."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any, ClassVar
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from transformers import DynamicCache
 from transformers.modeling_outputs import BaseModelOutputWithPooling
 
@@ -21,10 +23,39 @@ class Family:
 
     int8_proven: ClassVar[bool] = False
     image_options: ClassVar[dict[str, Any]] = {}
+    PROJECTOR: ClassVar[str] = "model.multi_modal_projector"
 
     def __init__(self, model: Any) -> None:
         self.model = model
         self.decoder = model.get_decoder()
+
+    @property
+    def projector(self) -> nn.Module:
+        """Takes the encoder's patches to the language model's width."""
+        found: nn.Module = self.model.get_submodule(self.PROJECTOR)
+        return found
+
+    @property
+    def is_plainly_causal(self) -> bool:
+        """Whether one attention mask decides all that a token sees, in every layer."""
+        config = self.decoder.config
+        if kinds := getattr(config, "layer_types", None):
+            return set(kinds) == {"full_attention"}
+        return not getattr(config, "sliding_window", None)
+
+    @contextmanager
+    def tap_projector(self) -> Iterator[list[Tensor]]:
+        """Collects the patches that `encode` gives it."""
+        patches: list[Tensor] = []
+        with self.projector.register_forward_pre_hook(lambda _, given: patches.append(given[0])):
+            yield patches
+
+    def project(self, image: Features) -> list[Tensor]:
+        """Its `pooler_output` again, from its `patches`."""
+        return [self.projector(image["patches"]).flatten(0, -2)]
+
+    def share_state(self) -> None:
+        """Prepare the decoder for passes that hold many replies."""
 
     def speed_up_vision(self, plan: Plan) -> None:
         replace_linears(self.model.get_encoder(modality="image"), int8=plan.int8_vision)
@@ -55,6 +86,7 @@ class Idefics3(Family):
 
     int8_proven = True
     image_options: ClassVar[dict[str, Any]] = {"do_pad": False}
+    PROJECTOR = "model.connector"
 
     def speed_up_vision(self, plan: Plan) -> None:
         vision = self.model.model.vision_model
@@ -87,6 +119,8 @@ class Idefics3(Family):
 
 
 class TextOnly(Family):
+    PROJECTOR = ""
+
     def speed_up_vision(self, plan: Plan) -> None:
         pass
 
@@ -94,12 +128,19 @@ class TextOnly(Family):
 class Gemma3(Family):
     """An image's tokens attend to each other both ways."""
 
+    is_plainly_causal = False
+
+    def project(self, image: Features) -> Any:
+        return self.projector(image["patches"])
+
     def prefix_inputs(self, ids: Tensor, images: list[Features]) -> dict[str, Any]:
         return super().prefix_inputs(ids, images) | {"token_type_ids": self._image_tokens(ids)}
 
 
 class QwenVL(Family):
     """Positions have three axes, and an image takes fewer positions than it has tokens."""
+
+    PROJECTOR = "model.visual.merger"
 
     def encode(self, inputs: Any) -> Features:
         grid = inputs["image_grid_thw"]
@@ -121,11 +162,22 @@ class QwenVL(Family):
         return inputs
 
 
+class Qwen25VL(QwenVL):
+    """Its projector gets the patches window by window."""
+
+    def project(self, image: Features) -> list[Tensor]:
+        from transformers.vision_utils import get_vision_window_index
+
+        vision = self.model.model.visual
+        sizes = vision.spatial_merge_size, vision.window_size, vision.patch_size
+        order, _ = get_vision_window_index(image["grid"], *sizes)
+        return [super().project(image)[0][order.argsort()]]
+
+
 class Qwen35(QwenVL):
     """Most layers hold recurrent state in place of keys and values."""
 
-    def __init__(self, model: Any) -> None:
-        super().__init__(model)
+    def share_state(self) -> None:
         share_recurrent_layers(self.decoder)
 
     def prefix_inputs(self, ids: Tensor, images: list[Features]) -> dict[str, Any]:
@@ -140,7 +192,7 @@ FAMILIES: dict[str, type[Family]] = {
     "llama": TextOnly,
     "llava": Family,
     "qwen2": TextOnly,
-    "qwen2_5_vl": QwenVL,
+    "qwen2_5_vl": Qwen25VL,
     "qwen3": TextOnly,
     "qwen3_5": Qwen35,
     "qwen3_vl": QwenVL,

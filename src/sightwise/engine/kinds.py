@@ -11,6 +11,8 @@ _BY_TYPE: dict[str, Kind] = {
     "owlvit": "finder",
     "owlv2": "finder",
     LOCATOR: "finder",
+    "whisper": "transcriber",
+    "siglip": "matcher",
     "sam": "segmenter",
     "sam2": "segmenter",
     "sam2_video": "segmenter",

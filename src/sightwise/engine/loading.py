@@ -1,5 +1,7 @@
 """Load a checkpoint, fit it to the hardware and pick its runner."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -7,11 +9,13 @@ import torch
 import transformers
 from torch import nn
 
-from sightwise.core.errors import ModelError, one_line
+from sightwise.core.errors import ModelError, SightwiseError, one_line
+from sightwise.core.extras import require
 from sightwise.core.request import Request
 from sightwise.core.settings import Precision
 from sightwise.engine.blip_runner import BlipRunner
 from sightwise.engine.box_runners import DetectorRunner, FinderRunner, SegmenterRunner
+from sightwise.engine.checkpoints import LOCATOR, base_folder
 from sightwise.engine.convolutions import speed_up_detr
 from sightwise.engine.embedder import EmbedderRunner
 from sightwise.engine.families import FAMILIES, Family
@@ -19,10 +23,12 @@ from sightwise.engine.generate_runner import GenerateRunner
 from sightwise.engine.hardware import Plan, choose, detect
 from sightwise.engine.kinds import read_kind
 from sightwise.engine.linears import PackedLinear, replace_linears
+from sightwise.engine.locator_runner import LocatorRunner
 from sightwise.engine.one_pass import OneImageRunner
 from sightwise.engine.packed_runner import PackedRunner
 from sightwise.engine.prompts import Prompter
 from sightwise.engine.scheduler import Runner
+from sightwise.engine.senses import load_sense
 
 _LEAST_BUDGET = 640 << 20
 _UNSTATED_CONTEXT = 32_768
@@ -50,11 +56,66 @@ def load_runner(folder: Path, precision: Precision, kept: int = 0) -> Runner:
     `kept` is the least room, in bytes, for the prefixes of recent images.
     """
     torch.set_grad_enabled(False)
+    with loading(folder):
+        return _load(folder, precision, kept)
+
+
+def load_model(folder: Path, dtype: torch.dtype, **options: Any) -> Any:
+    """Frozen, and with its adapter merged in, so that it is as fast as the model under it."""
+    kind, model_type, _ = read_kind(folder)
+    loader = "Sam2Model" if model_type.startswith("sam2") else _LOADERS[kind]
+    with loading(folder):
+        # Hub kernels are code fetched at run time, which a user didn't ask to run.
+        model = getattr(transformers, loader).from_pretrained(
+            base_folder(folder), dtype=dtype, use_kernels=False, trust_remote_code=False, **options
+        )
+        if base_folder(folder) != folder:
+            require("tune", "peft")
+            from peft import PeftModel
+
+            model = PeftModel.from_pretrained(model, folder).merge_and_unload()
+    return model.requires_grad_(False)
+
+
+def load_processor(folder: Path) -> Any:
+    is_blind = read_kind(folder)[0] in ("text", "embedder")
+    reader: Any = transformers.AutoTokenizer if is_blind else transformers.AutoProcessor
+    # An adapter from elsewhere often comes without one.
+    own = folder if (folder / "tokenizer_config.json").is_file() else base_folder(folder)
+    with loading(folder):
+        return reader.from_pretrained(own, trust_remote_code=False)
+
+
+def load_encoder(folder: Path, precision: Precision) -> Family:
+    """A model whose way to encode images is that of the fast path."""
+    kind = FAMILIES[read_kind(folder)[1]]
+    plan = choose(precision, detect(), int8_proven=kind.int8_proven)
+    family = kind(load_model(folder, plan.dtype).to(plan.hardware.device))
+    if _has_packed_kernels(plan):
+        family.speed_up_vision(plan)
+    return family
+
+
+def prompter_for(processor: Any, config: Any) -> Prompter:
+    text = config.get_text_config()
+    return Prompter(processor, getattr(text, "max_position_embeddings", _UNSTATED_CONTEXT))
+
+
+def has_fast_path(kind: str, model_type: str, prompter: Prompter) -> bool:
+    if model_type not in FAMILIES:
+        return False
+    return (
+        bool(prompter.processor.chat_template) if kind == "text" else _puts_images_first(prompter)
+    )
+
+
+@contextmanager
+def loading(folder: Path) -> Iterator[None]:
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
     try:
-        return _load(folder, precision, kept)
-    except ModelError:
+        yield
+    except SightwiseError:
         raise
     except Exception as error:
         raise ModelError(f"can't load the model in {folder}: {one_line(error)}") from error
@@ -62,6 +123,13 @@ def load_runner(folder: Path, precision: Precision, kept: int = 0) -> Runner:
 
 def _load(folder: Path, precision: Precision, kept: int) -> Runner:
     kind, model_type, _ = read_kind(folder)
+    if model_type == LOCATOR:
+        family = load_encoder(folder.parent, precision)
+        return LocatorRunner(family, load_processor(folder.parent), folder)
+    return _load_as(folder, kind, model_type, precision, kept)
+
+
+def _load_as(folder: Path, kind: str, model_type: str, precision: Precision, kept: int) -> Runner:
     family = FAMILIES.get(model_type)
     if precision == "int8" and not family:
         if kind in ("vision", "text"):
@@ -71,15 +139,10 @@ def _load(folder: Path, precision: Precision, kept: int) -> Runner:
     if kind in ("detector", "finder", "segmenter", "embedder"):
         precision = "fp32"  # bfloat16 rounds a box to steps of several pixels.
     plan = choose(precision, detect(), int8_proven=family is not None and family.int8_proven)
-    loader = "Sam2Model" if model_type.startswith("sam2") else _LOADERS[kind]
-    # Hub kernels are code fetched at run time, which a user didn't ask to run.
-    model = getattr(transformers, loader).from_pretrained(
-        folder, dtype=plan.dtype, use_kernels=False, trust_remote_code=False
-    )
-    model = model.to(plan.hardware.device).requires_grad_(False)
-    is_blind = kind in ("text", "embedder")
-    reader: Any = transformers.AutoTokenizer if is_blind else transformers.AutoProcessor
-    processor = reader.from_pretrained(folder, trust_remote_code=False)
+    if kind in ("transcriber", "matcher"):
+        return load_sense(folder, kind, plan)
+    model = load_model(folder, plan.dtype).to(plan.hardware.device)
+    processor = load_processor(folder)
     if kind == "embedder":
         return EmbedderRunner(model, processor)
     if kind in _ONE_IMAGE_RUNNERS:
@@ -92,19 +155,15 @@ def _load(folder: Path, precision: Precision, kept: int) -> Runner:
                 speed_up_detr(model, bf16=may_round and plan.hardware.bf16)
             _unmap_checkpoint(model)
         return _ONE_IMAGE_RUNNERS[kind](model, processor)
-    text_config = model.config.get_text_config()
-    prompter = Prompter(
-        processor, getattr(text_config, "max_position_embeddings", _UNSTATED_CONTEXT)
-    )
-    if family and (
-        prompter.processor.chat_template if kind == "text" else _puts_images_first(prompter)
-    ):
+    prompter = prompter_for(processor, model.config)
+    if family and has_fast_path(kind, model_type, prompter):
         return _packed_runner(family(model), prompter, plan, kept)
     return GenerateRunner(model, prompter)
 
 
 def _packed_runner(family: Family, prompter: Prompter, plan: Plan, kept: int) -> PackedRunner:
     model = family.model
+    family.share_state()
     budget = max(_LEAST_BUDGET, model.get_memory_footprint() // 4)
     if plan.hardware.device == "cuda":
         budget = torch.cuda.mem_get_info()[0] // 2

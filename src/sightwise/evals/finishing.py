@@ -6,6 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from datetime import UTC, datetime
 from importlib.metadata import version
+from itertools import compress
 from typing import Any, NamedTuple
 
 from sightwise.core.answer import STATUSES
@@ -130,15 +131,15 @@ async def _metrics(
             metrics = dataset.benchmark.score(examples, said)
     except (LookupError, TypeError, ValueError, AssertionError) as error:
         raise InputError(f"{dataset.name} can't score these ({one_line(error)})") from error
-    if rated == "review" and judge:
-        metrics, role = await judging.reviewed(team, examples, said) | metrics, "judge"
-    elif rated == "similarity" or ("embedder" in team.settings.roles and examples[0].answers):
-        metrics, role = metrics | await judging.similar(team, examples, said), "embedder"
+    embeds = rated == "similarity" or ("embedder" in team.settings.roles and examples[0].answers)
+    if judge and rated == "review":
+        metrics = await judging.reviewed(team, examples, said) | metrics
     elif judge:
-        metrics, role = metrics | await judging.judged(team, examples, said), "judge"
-    else:
-        return metrics, {}
-    return metrics, {role: (await team.model(role)).name}
+        metrics |= await judging.judged(team, examples, said)
+    if embeds:
+        metrics |= await judging.similar(team, examples, said)
+    roles = compress(("judge", "embedder"), (judge, embeds))
+    return metrics, {role: (await team.model(role)).name for role in roles}
 
 
 def _categories(

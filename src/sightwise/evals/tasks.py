@@ -7,7 +7,7 @@ from sightwise.core.errors import InputError
 from sightwise.core.question import Question
 from sightwise.core.tasks import together
 from sightwise.datasets.benchmark import ANSWER_TASKS, Example
-from sightwise.grounding.locating import detections, locate
+from sightwise.grounding.locating import detections, has_location_tokens, locate, search
 from sightwise.grounding.outlines import outlined
 from sightwise.grounding.phrases import parse_phrase
 from sightwise.methods.auto import auto
@@ -47,10 +47,13 @@ async def _refer(question: Question, trace: Trace) -> Answer:
 async def _detect(question: Question, trace: Trace, *, outline: bool) -> Answer:
     """AP ranks by score, so a detector's unsure boxes are kept too."""
     (image,), wanted = question.media, question.text.split(", ")
-    known = (await trace.team.model("detector")).backend.labels
-    regions = [region for region in await detections(trace, image) if region.label in wanted]
-    others = await together(locate(trace, [image], name) for name in wanted if name not in known)
-    regions += [region for some in others for region in some]
+    if await has_location_tokens(trace):
+        regions = await search(trace, image, wanted)
+    else:
+        known = (await trace.team.model("detector")).backend.labels
+        regions = [region for region in await detections(trace, image) if region.label in wanted]
+        others = await together(locate(trace, [image], n) for n in wanted if n not in known)
+        regions += [region for some in others for region in some]
     if outline:
         regions = await together(outlined(trace, image, r, OUTLINE_POINTS) for r in regions)
     return Answer("answered", f"{len(regions)} regions", evidence=tuple(regions))

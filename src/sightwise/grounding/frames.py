@@ -3,14 +3,14 @@
 import re
 from dataclasses import dataclass
 
-from sightwise.core.region import Region, Size
+from sightwise.core.region import Box, Region, Size
 
 _ASK_GRID = (
     "Find every {phrase} in the image. Reply with a JSON list of boxes, each "
     '{{"{key}": [{order}]}}, {scale}. Reply with [] if there is none.'
 )
 _NUMBER = r"(-?\d+(?:\.\d+)?)"
-_FOUR_NUMBERS = re.compile(r"[\[(]\s*" + r"[\s,()]+".join([_NUMBER] * 4) + r"\s*[\])]")
+FOUR_NUMBERS = re.compile(r"[\[(]\s*" + r"[\s,()]+".join([_NUMBER] * 4) + r"\s*[\])]")
 _FOUR_TOKENS = re.compile(r"<loc(\d{4})>" * 4)
 _PATCH = 28
 _LONGEST_EDGE = 36 * _PATCH
@@ -37,10 +37,17 @@ class Frame:
         width, height = (max(2, round(edge * shrink / _PATCH)) * _PATCH for edge in size)
         return width, height
 
+    def write(self, fractions: Box, size: Size) -> str:
+        whole = self.shown_size(size) or (self.scale or 1,) * 2
+        left, top, right, bottom = (
+            round(min(max(part, 0), 1) * whole[n % 2]) for n, part in enumerate(fractions)
+        )
+        return str([top, left, bottom, right] if self.y_first else [left, top, right, bottom])
+
     def read(self, text: str, label: str, size: Size) -> list[Region]:
         width, height = self.shown_size(size) or (self.scale or 1,) * 2
         regions = []
-        for found in _FOUR_TOKENS.findall(text) or _FOUR_NUMBERS.findall(text):
+        for found in _FOUR_TOKENS.findall(text) or FOUR_NUMBERS.findall(text):
             a, b, c, d = map(float, found)
             left, top, right, bottom = (b, a, d, c) if self.y_first else (a, b, c, d)
             corners = left / width, top / height, right / width, bottom / height

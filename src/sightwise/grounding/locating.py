@@ -11,7 +11,9 @@ from sightwise.core.errors import InputError
 from sightwise.core.layout import EXTREMES, distinct, related
 from sightwise.core.media import Media
 from sightwise.core.region import Region
+from sightwise.core.searches import MOST_NAMES
 from sightwise.core.tasks import together
+from sightwise.engine.checkpoints import LOCATOR
 from sightwise.grounding.frames import frame_of
 from sightwise.grounding.phrases import Phrase, parse_phrase
 from sightwise.grounding.probes import chance_of_presence, chance_of_yes
@@ -21,6 +23,7 @@ from sightwise.models.trace import SETTING_FREE, Trace
 SURE = 0.7
 """The least score of a detection that is reported."""
 
+_LIKELY = 0.5
 _SAME_BOX = 0.6
 _SAME_FINDING = 0.3
 _SURE_FINDING = 0.1
@@ -32,8 +35,24 @@ async def locate(trace: Trace, media: Sequence[Media], text: str) -> list[Region
     phrase = parse_phrase(text)
     if not phrase.noun:
         raise InputError(f"{text!r} names nothing to look for")
-    found = await together(_resolve(trace, image, phrase) for image in media)
+    if await has_location_tokens(trace):  # It reads the whole phrase itself.
+        seen = await together(search(trace, image, [text]) for image in media)
+        found = [[r for r in some if (r.score or 0) >= _LIKELY] for some in seen]
+    else:
+        found = await together(_resolve(trace, image, phrase) for image in media)
     return [replace(r, label=text, image=n) for n, regions in enumerate(found) for r in regions]
+
+
+async def has_location_tokens(trace: Trace) -> bool:
+    return (await trace.team.model("detector")).backend.family == LOCATOR
+
+
+async def search(trace: Trace, image: Media, names: Sequence[str]) -> list[Region]:
+    """Give a model with location tokens a set of classes. Unsure finds are kept."""
+    lines = [" ".join(name.split()) for name in names]
+    sets = ("\n".join(lines[n : n + MOST_NAMES]) for n in range(0, len(lines), MOST_NAMES))
+    found = await together(_ask_for_boxes(trace, image, "detector", one) for one in sets)
+    return [region for some in found for region in some]
 
 
 async def detections(trace: Trace, image: Media) -> list[Region]:

@@ -4,10 +4,12 @@ import asyncio
 import json
 import math
 from dataclasses import replace
+from functools import partial
 
 from sightwise.core.errors import InputError
 from sightwise.core.media import Media
 from sightwise.core.region import Region
+from sightwise.grounding.locating import has_location_tokens
 from sightwise.media.pictures import size_of
 from sightwise.models.trace import SETTING_FREE, Trace
 
@@ -25,7 +27,12 @@ async def outlined(trace: Trace, image: Media, region: Region, count: int) -> Re
     """It has no polygon if the segmenter sees nothing in the box."""
     width, height = size = await asyncio.to_thread(size_of, image)
     box = [round(corner / size[n % 2], 4) for n, corner in enumerate(region.box)]
-    reply = await trace.ask("outline", [image], json.dumps(box), role="segmenter", **SETTING_FREE)
+    ask = partial(trace.ask, "outline", [image], **SETTING_FREE)
+    if "segmenter" not in trace.settings.roles and await has_location_tokens(trace):
+        name = " ".join(region.label.split())
+        reply = await ask(name, role="detector", instruction=json.dumps([box, count]))
+    else:
+        reply = await ask(json.dumps(box), role="segmenter")
     left, top, right, bottom = region.box
     points = [
         (min(max(x * width, left), right), min(max(y * height, top), bottom))

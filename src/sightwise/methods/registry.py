@@ -17,6 +17,7 @@ from sightwise.methods.auto import auto
 from sightwise.methods.cot import cot
 from sightwise.methods.deferring import withheld
 from sightwise.methods.direct import direct
+from sightwise.methods.ensembles import complement, judge
 from sightwise.methods.profile_files import check_method, read_profile
 from sightwise.methods.resolve import resolve
 from sightwise.methods.sar import sar
@@ -29,7 +30,8 @@ Method = Callable[[Question, Trace], Awaitable[Answer]]
 M = TypeVar("M", bound=Method)
 
 METHODS = Registry[Method](
-    "method", {m.__name__: m for m in (auto, direct, cot, scaffold, resolve, sar, svpr)}
+    "method",
+    {m.__name__: m for m in (auto, direct, cot, scaffold, resolve, sar, svpr, complement, judge)},
 )
 
 
