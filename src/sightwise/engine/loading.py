@@ -23,7 +23,6 @@ from sightwise.engine.generate_runner import GenerateRunner
 from sightwise.engine.hardware import Plan, choose, detect
 from sightwise.engine.kinds import read_kind
 from sightwise.engine.linears import PackedLinear, replace_linears
-from sightwise.engine.locator_runner import LocatorRunner
 from sightwise.engine.one_pass import OneImageRunner
 from sightwise.engine.packed_runner import PackedRunner
 from sightwise.engine.prompts import Prompter
@@ -124,6 +123,8 @@ def loading(folder: Path) -> Iterator[None]:
 def _load(folder: Path, precision: Precision, kept: int) -> Runner:
     kind, model_type, _ = read_kind(folder)
     if model_type == LOCATOR:
+        from sightwise.engine.locator_runner import LocatorRunner
+
         family = load_encoder(folder.parent, precision)
         return LocatorRunner(family, load_processor(folder.parent), folder)
     return _load_as(folder, kind, model_type, precision, kept)
