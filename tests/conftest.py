@@ -1,4 +1,7 @@
 import asyncio
+import os
+import secrets
+import shutil
 import sys
 from contextlib import ExitStack
 from functools import cache
@@ -8,9 +11,11 @@ import pytest
 from PIL import Image
 
 from sightwise.cli import main
+from sightwise.core.places import to_path
 from sightwise.core.request import Reply
 from tests.browser import CHROMIUM, chromium
 from tests.mock_api import MockApi
+from tests.services import RAY_ENVIRONMENT, ray_cluster, s3_server
 from tests.serving import serving
 
 ROOT = Path(__file__).parent.parent
@@ -28,6 +33,7 @@ def shared(relative):
 @pytest.fixture(autouse=True)
 def own_home(tmp_path_factory, monkeypatch):
     monkeypatch.setenv("SIGHTWISE_HOME", str(tmp_path_factory.mktemp("home")))
+    monkeypatch.delenv("RAY_ADDRESS", raising=False)
 
 
 @pytest.fixture(scope="session")
@@ -118,6 +124,32 @@ def cli(monkeypatch, capsys):
         return stop.value.code, *capsys.readouterr()
 
     return call
+
+
+@pytest.fixture(scope="module")
+def cluster():
+    """The address of a Ray cluster of two nodes."""
+    with pytest.MonkeyPatch.context() as patch:
+        for name, value in (RAY_ENVIRONMENT | {"PYTHONPATH": os.pathsep.join(sys.path)}).items():
+            patch.setenv(name, value)
+        with ray_cluster(2) as address:
+            yield address
+
+
+@pytest.fixture(scope="session")
+def s3(tmp_path_factory):
+    """An S3 server that this process and its children use. It gives a new bucket at each call."""
+    if not shutil.which("weed"):
+        pytest.skip("needs SeaweedFS's weed on the PATH")
+    with s3_server(tmp_path_factory.mktemp("s3")) as names, pytest.MonkeyPatch.context() as patch:
+        for name, value in names.items():
+            patch.setenv(name, value)
+
+        def new_bucket():
+            (bucket := to_path(f"s3://b{secrets.token_hex(4)}")).fs.mkdir(bucket.path)
+            return bucket
+
+        yield new_bucket
 
 
 @pytest.fixture

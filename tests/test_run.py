@@ -11,7 +11,7 @@ from PIL import Image
 
 import sightwise
 from sightwise import InputError
-from sightwise.runs import scheduling
+from sightwise.runs import fetching, scheduling
 from sightwise.store.journal import Journal
 from tests.conftest import ROOT
 from tests.test_tables import read, write
@@ -182,7 +182,7 @@ def test_two_runs_cannot_write_one_output(model):
 
 
 def test_the_images_held_level_off_over_2000(model, monkeypatch):
-    held, counts, load = weakref.WeakSet(), [], scheduling.load_image
+    held, counts, load = weakref.WeakSet(), [], fetching.load_media
 
     def tracked(path):
         media = load(path)
@@ -192,7 +192,7 @@ def test_the_images_held_level_off_over_2000(model, monkeypatch):
 
     for number in range(2000):
         Image.new("RGB", (2, 2), (*divmod(number, 256), 0)).save(f"{number}.png")
-    monkeypatch.setattr(scheduling, "load_image", tracked)
+    monkeypatch.setattr(fetching, "load_media", tracked)
     model.script = lambda request: model.requests.clear() or "seen"
     summary = sightwise.run(table(*((n, "a") for n in range(2000))), "out.csv")
     assert summary.answered == 2000

@@ -9,12 +9,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeAlias, Unpack
+from typing import TYPE_CHECKING, Any, Protocol, TypeAlias, Unpack, cast, overload
 
 from sightwise.core.answer import Answer, Step
 from sightwise.core.errors import InputError
 from sightwise.core.lists import split_list
 from sightwise.core.media import Media
+from sightwise.core.places import PathLike, is_remote, to_path
 from sightwise.core.question import NO_IMAGE, Question
 from sightwise.core.region import Region
 from sightwise.core.schema import Schema
@@ -22,16 +23,19 @@ from sightwise.core.settings import DEFAULT_WORDS, Options, Settings
 from sightwise.core.tasks import blocking
 from sightwise.grounding.checking import CheckedClaim
 from sightwise.media import drawing
-from sightwise.media.loading import ImageLike, load_image
+from sightwise.media.loading import ImageLike, load_image, load_media
 from sightwise.methods import describe as describing
 from sightwise.methods.registry import find_method
 from sightwise.models.team import open_team
 from sightwise.models.trace import Trace
 from sightwise.operations import check_all, locate_all
 from sightwise.runs.answerer import Answerer
+from sightwise.runs.cluster import Cluster
+from sightwise.runs.frames import answer_frame
 from sightwise.runs.rows import CHOICE_SEPARATORS, read_rows
 from sightwise.runs.runner import Progress, Summary, run_rows
 from sightwise.runs.sidecars import write_sidecars
+from sightwise.tables.frames import F, Frame, is_frame
 from sightwise.tables.writing import output_format
 
 if TYPE_CHECKING:
@@ -66,33 +70,61 @@ async def ask_async(
     )
 
 
+class RunOptions(Options, total=False):
+    questions: Sequence[str] | str
+    choices: Sequence[str] | str
+    schema: SchemaLike | None
+    batch: bool
+    ray: bool | str
+    workers: int | None
+    progress: Progress | None
+
+
+@overload
+async def run_async(source: F, **options: Unpack[RunOptions]) -> F: ...
+@overload
 async def run_async(
-    source: str | os.PathLike[str],
-    output: str | os.PathLike[str],
+    source: PathLike | Frame, output: PathLike, **options: Unpack[RunOptions]
+) -> Summary: ...
+async def run_async(
+    source: Any,
+    output: PathLike | None = None,
     *,
     questions: Sequence[str] | str = (),
     choices: Sequence[str] | str = (),
     schema: SchemaLike | None = None,
     batch: bool = False,
+    ray: bool | str = False,
+    workers: int | None = None,
     progress: Progress | None = None,
     **options: Unpack[Options],
-) -> Summary:
+) -> Any:
     """Answer a table's rows, or `questions` about each image in a folder, into `output`.
 
     A bad row fails alone. Calling it again continues where it stopped, and retries failed rows.
-    With `batch`, API models are asked through their provider's batch API.
+    A pandas or Polars frame or a Hugging Face data set needs no `output`: a copy of it is
+    returned, with the results as columns.
+
+    With `batch`, API models are asked through their provider's batch API. With `ray`, true or a
+    cluster's address, the images are divided among `workers`.
     """
     settings, shape = Settings(**options), _schema(schema)
-    method, source, output = find_method(settings.method), Path(source), Path(output)
-    output_format(output)
-    if output.exists() and source.exists() and output.samefile(source):
-        raise InputError(f"{output} is the input; pick another output")
+    method, cluster = find_method(settings.method), Cluster.of(ray, workers, batch=batch)
+    path = None if output is None else to_path(output)
+    if path:
+        output_format(path)
+    if not is_frame(source):
+        _check_output(source := to_path(source), path)
     if choices and shape:
         raise InputError("give choices or a schema, not both")
     asked = [questions] if isinstance(questions, str) else questions
     rows = await asyncio.to_thread(read_rows, source, asked, split_list(choices, CHOICE_SEPARATORS))
     async with open_team(settings, batch=batch) as team:
-        return await run_rows(rows, output, Answerer(method, team), shape, progress)
+        if path is None:
+            return await answer_frame(
+                source, rows, Answerer(method, team), shape, progress, cluster
+            )
+        return await run_rows(rows, path, Answerer(method, team), shape, progress, cluster)
 
 
 async def describe_async(
@@ -110,8 +142,8 @@ async def describe_async(
 
 
 async def describe_folder_async(
-    folder: str | os.PathLike[str],
-    output: str | os.PathLike[str] | None = None,
+    folder: PathLike,
+    output: PathLike | None = None,
     *,
     words: int = DEFAULT_WORDS,
     check: bool = True,
@@ -171,7 +203,16 @@ def _load(image: ImageLike | Sequence[ImageLike]) -> tuple[Media, ...]:
     images: Sequence[Any] = image if isinstance(image, list | tuple) else [image]
     if not images:
         raise InputError(NO_IMAGE)
-    return tuple(map(load_image, images))
+    return tuple(map(load_media, images))
+
+
+def _check_output(source: Path, output: Path | None) -> None:
+    if output is None:
+        raise InputError("name an output file; only a frame's results are returned")
+    is_local = not (is_remote(source) or is_remote(output))
+    are_there = is_local and all(map(os.path.exists, (source, output)))
+    if output.samefile(source) if are_there else str(output) == str(source):
+        raise InputError(f"{output} is the input; pick another output")
 
 
 def _schema(source: SchemaLike | None) -> Schema | None:
@@ -192,8 +233,19 @@ def _schema(source: SchemaLike | None) -> Schema | None:
     return Schema.from_document(document)
 
 
+class _Run(Protocol):
+    """`blocking` can't carry overloads over."""
+
+    @overload
+    def __call__(self, source: F, **options: Unpack[RunOptions]) -> F: ...
+    @overload
+    def __call__(
+        self, source: PathLike | Frame, output: PathLike, **options: Unpack[RunOptions]
+    ) -> Summary: ...
+
+
 ask = blocking(ask_async)
-run = blocking(run_async)
+run = cast(_Run, blocking(run_async))
 describe = blocking(describe_async)
 describe_folder = blocking(describe_folder_async)
 locate = blocking(locate_async)

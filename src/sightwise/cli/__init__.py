@@ -15,6 +15,7 @@ from sightwise.cli.evaluate import benchmarks, evaluate, probes, recipe, score
 from sightwise.cli.fitting import calibrate, optimize
 from sightwise.cli.locate import locate
 from sightwise.cli.methods import methods
+from sightwise.cli.options import with_ray_address
 from sightwise.cli.run import run
 from sightwise.cli.runs import compare, export, report, runs
 from sightwise.cli.serve import mcp, serve
@@ -50,7 +51,7 @@ def main() -> None:
     log = logging.getLogger("sightwise")
     log.handlers, log.level = [logging.StreamHandler()], logging.INFO
     try:
-        app()
+        app(with_ray_address(sys.argv[1:]))
     except SightwiseError as error:
         print(f"error: {one_line(error)}", file=sys.stderr)
         sys.exit(1 if isinstance(error, CallError | CostLimitError | RefusalError) else 2)

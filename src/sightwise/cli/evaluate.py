@@ -38,6 +38,8 @@ def evaluate(
     ] = None,
     judge: options.Judge = False,
     batch: options.Batch = False,
+    ray: options.Ray = None,
+    workers: options.Workers = None,
     as_json: options.Json = False,
     **settings: Any,
 ) -> None:
@@ -58,6 +60,8 @@ def evaluate(
             model=model or (),
             judge=judge,
             batch=batch,
+            ray=ray or False,
+            workers=workers,
             progress=progress,
             **settings,
         )
@@ -67,7 +71,7 @@ def evaluate(
 @options.with_settings(*_ANSWERING)
 def score(
     target: Target,
-    predictions: Annotated[Path, Argument(metavar="PREDICTIONS")],
+    predictions: Annotated[str, Argument(metavar="PREDICTIONS")],
     data: Data = None,
     split: Split = None,
     limit: Limit = None,

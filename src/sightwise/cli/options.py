@@ -1,8 +1,11 @@
 """Options that several commands take."""
 
 import inspect
+import os
+import re
 from collections.abc import Callable
 from functools import wraps
+from itertools import zip_longest
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -21,6 +24,15 @@ Draw = Annotated[Path | None, Option(metavar="OUT.png", help="Draw the evidence 
 ShowTrace = Annotated[bool, Option("--trace", help="Show each call to a model, on stderr.")]
 Batch = Annotated[
     bool, Option("--batch", help="API: half the price, and up to a day for each step.")
+]
+Ray = Annotated[
+    str | None,
+    Option(
+        metavar="[ADDRESS]", help="Run on Ray: on this machine, or on the cluster at HOST:PORT."
+    ),
+]
+Workers = Annotated[
+    int | None, Option(metavar="N", help="With --ray. By default, one for each GPU or core.")
 ]
 Judge = Annotated[bool, Option("--judge", help="Also have a model mark answers right or wrong.")]
 Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
@@ -65,6 +77,7 @@ _SETTINGS: dict[str, Any] = {
         float | None, Option(metavar="USD", help="API: stop before this is spent.")
     ],
 }
+_RAY_ADDRESS = re.compile(r"auto|local|ray://.*|[\w.:\[\]-]+:\d+")
 DEFERRING = ("min_confidence", "sure_at")
 _DEFAULTS = vars(Settings()) | {"role": None, "no_cache": False}
 
@@ -89,6 +102,15 @@ def with_settings(*without: str) -> Callable[[Callable[..., None]], Callable[...
         return call
 
     return decorate
+
+
+def with_ray_address(words: list[str]) -> list[str]:
+    """Typer has no option whose value may be left out, so a bare `--ray` is given one."""
+    bare = f"--ray={os.environ.get('RAY_ADDRESS') or 'local'}"
+    return [
+        bare if word == "--ray" and not _RAY_ADDRESS.fullmatch(following) else word
+        for word, following in zip_longest(words, words[1:], fillvalue="")
+    ]
 
 
 def _role(text: str) -> tuple[str, str]:

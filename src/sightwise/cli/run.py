@@ -1,6 +1,5 @@
 """`sightwise run`."""
 
-from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -12,9 +11,9 @@ from sightwise.cli.progress import show_progress
 
 @options.with_settings()
 def run(
-    source: Annotated[Path, typer.Argument(metavar="TABLE|FOLDER")],
+    source: Annotated[str, typer.Argument(metavar="TABLE|FOLDER")],
     output: Annotated[
-        Path,
+        str,
         typer.Option(
             "-o", "--output", metavar="FILE", help=".csv, .tsv, .jsonl, .xlsx or .parquet"
         ),
@@ -26,6 +25,8 @@ def run(
     choices: options.Choices = "",
     schema: options.Schema = None,
     batch: options.Batch = False,
+    ray: options.Ray = None,
+    workers: options.Workers = None,
     as_json: options.Json = False,
     **settings: Any,
 ) -> None:
@@ -44,6 +45,8 @@ def run(
             choices=choices,
             schema=schema,
             batch=batch,
+            ray=ray or False,
+            workers=workers,
             progress=progress,
             **settings,
         )

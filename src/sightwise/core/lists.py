@@ -1,6 +1,11 @@
-"""Several values written in one cell or option."""
+"""Several values written in one cell or option, and long lists taken in parts."""
 
 import json
+from collections.abc import Iterable, Iterator
+from itertools import islice
+from typing import TypeVar
+
+T = TypeVar("T")
 
 
 def split_list(value: object, separators: str) -> tuple[str, ...]:
@@ -23,3 +28,10 @@ def _split_text(text: str, separators: str) -> list[object]:
                 continue
     separator = next((mark for mark in separators if mark in text), None)
     return [*text.split(separator)] if separator else [text]
+
+
+def batched(items: Iterable[T], size: int) -> Iterator[list[T]]:
+    """As in Python 3.12's itertools."""
+    rest = iter(items)
+    while batch := list(islice(rest, size)):
+        yield batch

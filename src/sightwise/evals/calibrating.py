@@ -22,6 +22,7 @@ from sightwise.runs.runner import Progress
 from sightwise.scoring.calibration import calibration_error
 from sightwise.scoring.fitting import Case, fit_weights
 from sightwise.scoring.risk import threshold_for
+from sightwise.tables.frames import Frame
 
 _FLATTEST_CURVE = 0.01
 
@@ -43,7 +44,7 @@ class Calibration:
 
 
 async def calibrate_async(
-    table: PathLike,
+    table: PathLike | Frame,
     output: PathLike | None = None,
     *,
     error_rate: float = 0.1,

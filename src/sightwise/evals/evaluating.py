@@ -26,17 +26,19 @@ from sightwise.methods.registry import METHODS, find_method
 from sightwise.models.budget import Budget
 from sightwise.models.team import Team, open_team
 from sightwise.runs.answerer import Answerer
+from sightwise.runs.cluster import Cluster, answer_on
 from sightwise.runs.resuming import still_done
 from sightwise.runs.rows import Row
 from sightwise.runs.runner import Progress, run_settings
-from sightwise.runs.scheduling import answer_rows
+from sightwise.runs.scheduling import by_image
 from sightwise.store.journal import Journal
+from sightwise.tables.frames import Frame
 
 _RARE = 3
 
 
 async def evaluate_async(
-    benchmark: PathLike,
+    benchmark: PathLike | Frame,
     *,
     data: PathLike | None = None,
     split: str | None = None,
@@ -46,6 +48,8 @@ async def evaluate_async(
     model: Sequence[PathLike] | PathLike = DEFAULT_MODEL,
     judge: bool = False,
     batch: bool = False,
+    ray: bool | str = False,
+    workers: int | None = None,
     progress: Progress | None = None,
     **options: Any,
 ) -> list[Result]:
@@ -53,10 +57,18 @@ async def evaluate_async(
 
     Calling it again continues where it stopped. `options` are those of `ask`.
     """
+    cluster = Cluster.of(ray, workers, batch=batch)
     dataset = await asyncio.to_thread(load, benchmark, data, split, limit, seed)
     methods, models = _listed(method) or [Settings.method], _listed(model) or [DEFAULT_MODEL]
     return await evaluate_dataset(
-        dataset, methods, models, Settings(**options), judge=judge, batch=batch, progress=progress
+        dataset,
+        methods,
+        models,
+        Settings(**options),
+        judge=judge,
+        batch=batch,
+        progress=progress,
+        cluster=cluster,
     )
 
 
@@ -69,6 +81,7 @@ async def evaluate_dataset(
     judge: bool = False,
     batch: bool = False,
     progress: Progress | None = None,
+    cluster: Cluster | None = None,
 ) -> list[Result]:
     judge = uses_judge(dataset, replace(settings, model=models[0]), judge)
     dataset.check_images()
@@ -88,7 +101,7 @@ async def evaluate_dataset(
             for name in methods:
                 runs.append(run := await _Run.open(dataset, team, name, stack))
                 answerers |= {f"{run.id} {k}": Answerer(m, team) for k, m in chosen[name].items()}
-        await _answer(runs, answerers, progress)
+        await _answer(runs, answerers, progress, cluster)
         seconds = time.perf_counter() - start
         return [await run.score(dataset, scorers, judge, seconds) for run in runs]
 
@@ -168,7 +181,10 @@ class _Run:
 
 
 async def _answer(
-    runs: list[_Run], answerers: dict[str, Answerer], progress: Progress | None
+    runs: list[_Run],
+    answerers: dict[str, Answerer],
+    progress: Progress | None,
+    cluster: Cluster | None,
 ) -> None:
     journals = {row.by: run.journal for run in runs for row in run.rows}
     copies = Counter((row.by, row.key) for run in runs for row in run.rows)
@@ -188,7 +204,8 @@ async def _answer(
 
     if progress:
         progress(count, total)
-    await answer_rows(todo, answerers, None, finish_row)
+    groups = by_image(todo)
+    await answer_on(cluster, groups, len(groups), answerers, None, finish_row)
 
 
 def _kind(example: Example) -> str:

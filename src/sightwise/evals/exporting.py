@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from sightwise.evals.loading import PathLike
+from sightwise.core.places import PathLike, to_path
 from sightwise.evals.stored import Result, find_run
 from sightwise.store.files import write_new
 from sightwise.tables.writing import output_format, table_bytes
@@ -12,7 +12,7 @@ _FIELDS = ("id", "question", "choices", "category", "prediction", "status", "con
 
 def export(run: str | Result, output: PathLike, *, table: bool = False) -> Path:
     """`.json` and `.jsonl` get the official format, unless `table`. Other tables hold more."""
-    stored, path = find_run(run), Path(output)
+    stored, path = find_run(run), to_path(output)
     if path.suffix.lower() in (".json", ".jsonl") and not table:
         return write_new(path, stored.submission().encode())
     records = [

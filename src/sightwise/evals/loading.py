@@ -1,27 +1,30 @@
 """From a benchmark's name or a labelled table to a sample of examples."""
 
-import os
 import random
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import cast
 
 from sightwise.core.bulk import in_bulk
 from sightwise.core.errors import InputError, SightwiseError, one_line
 from sightwise.core.lists import split_list
 from sightwise.core.notes import note
+from sightwise.core.places import PathLike as PathLike
+from sightwise.core.places import absolute, to_path
 from sightwise.datasets.benchmark import Benchmark, Example
 from sightwise.datasets.files import Data, MissingDataError
 from sightwise.datasets.labelled import score_labelled
 from sightwise.datasets.registry import BENCHMARKS, plain_name
+from sightwise.runs.fetching import stamp
 from sightwise.runs.rows import table_rows
 from sightwise.scoring.answers import chosen, plain_form
-from sightwise.tables.reading import read_table
-
-PathLike = str | os.PathLike[str]
+from sightwise.tables.frames import Frame, is_frame, scan_frame
+from sightwise.tables.reading import Scan, read_table
 
 _FEWEST_TO_SPLIT = 3
+_LABELLED = ("question", "answer")
 
 
 @dataclass(frozen=True)
@@ -37,14 +40,14 @@ class Dataset:
     def check_images(self) -> None:
         """One missing image fails its own rows, and all of them are a mistake."""
         paths = {path for example in self.examples for path in example.images}
-        if paths and not any(map(os.path.exists, paths)):
+        if paths and all(stamp((path,)) == "missing" for path in paths):
             source = f"; get them from {self.benchmark.source}" if self.benchmark.source else ""
             raise MissingDataError(f"found none of the images, such as {min(paths)}{source}")
 
 
 @in_bulk()
 def load(
-    target: PathLike,
+    target: PathLike | Frame,
     data: PathLike | None = None,
     split: str | None = None,
     limit: int | None = None,
@@ -52,26 +55,27 @@ def load(
 ) -> Dataset:
     if limit is not None and limit < 1:
         raise InputError(f"limit is {limit}; use a number above 0")
-    path = Path(target)
-    if path.suffix and path.suffix != ".py":
+    path = Path("table") if is_frame(target) else to_path(cast(PathLike, target))
+    if is_frame(target) or path.suffix not in ("", ".py"):
         if data or split:
             raise InputError("--data and --split go with a benchmark's name, not with a table")
-        name, data = plain_name(path.stem) or "table", path
-        benchmark = Benchmark(path.name, lambda *_: _table_examples(path), score_labelled)
+        name, origin = plain_name(path.stem) or "table", str(path.resolve())
+        table = scan_frame(target, _LABELLED) if is_frame(target) else read_table(path, _LABELLED)
+        benchmark = _labelled(path.name, table, path)
     else:
         benchmark = BENCHMARKS.find(str(path) if path.suffix else plain_name(str(target)))
         name = plain_name(path.stem)
+        origin = "Hugging Face" if data is None else str(Path(data).resolve())
     splits = {each.lower(): each for each in benchmark.splits}
     if (split := splits.get((split or benchmark.splits[0]).lower())) is None:
         raise InputError(f"{name}'s splits are: {', '.join(benchmark.splits) or 'none'}")
     examples = _read(name, benchmark, None if data is None else Path(data).expanduser(), split)
     kept = sample(examples, limit, seed) if limit else examples
     unsampled = frozenset({e.id for e in examples} - {e.id for e in kept} if limit else ())
-    origin = "Hugging Face" if data is None else str(Path(data).resolve())
     return Dataset(name, benchmark, split, origin, kept, unsampled)
 
 
-def load_answerable(target: PathLike, data: PathLike | None, limit: int | None) -> Dataset:
+def load_answerable(target: PathLike | Frame, data: PathLike | None, limit: int | None) -> Dataset:
     dataset = load(target, data, limit=limit)
     if any(example.task not in ("answer", "brief") for example in dataset.examples):
         raise InputError(f"{dataset.name} doesn't ask for short answers; give a table that does")
@@ -148,8 +152,12 @@ def _expected_files(benchmark: Benchmark, split: str) -> str:
     return ""
 
 
-def _table_examples(path: Path) -> Iterator[Example]:
-    table = read_table(path, ("question", "answer"))
+def _labelled(title: str, table: Scan, path: Path) -> Benchmark:
+    examples = list(_table_examples(table, path))
+    return Benchmark(title, lambda *_: examples, score_labelled, hub=lambda _: examples)
+
+
+def _table_examples(table: Scan, path: Path) -> Iterator[Example]:
     answer, category, id = (table.column(name) or "" for name in ("answer", "category", "id"))
     id = id or table.column("question_id") or ""
     unlabelled = 0
@@ -158,15 +166,17 @@ def _table_examples(path: Path) -> Iterator[Example]:
             unlabelled += 1
             continue
         if row.choices:
-            answers = tuple(_choice(text, row.choices, f"{path}, row {number}") for text in answers)
+            answers = tuple(
+                choice_named(text, row.choices, f"{path}, row {number}") for text in answers
+            )
         own, kind = (next(iter(split_list(row.cells.get(c), "")), "") for c in (id, category))
-        images = tuple(Path(os.path.abspath(image)) for image in row.images)  # noqa: PTH100
+        images = tuple(map(absolute, row.images))
         yield Example(id_text(own) or str(number), images, row.question, answers, row.choices, kind)
     if unlabelled:
         note(f"left out {unlabelled} rows with no answer")
 
 
-def _choice(answer: str, choices: tuple[str, ...], place: str) -> str:
+def choice_named(answer: str, choices: tuple[str, ...], place: str) -> str:
     alike = [choice for choice in choices if plain_form(choice) == plain_form(answer)]
     if found := alike[0] if len(alike) == 1 else chosen(answer, choices):
         return found

@@ -6,13 +6,14 @@ from collections import defaultdict
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path, PureWindowsPath
-from typing import Any, Unpack
+from typing import Any, Unpack, cast
 
 from sightwise.core.answer import STATUSES
 from sightwise.core.bulk import in_bulk
 from sightwise.core.digest import digest
 from sightwise.core.errors import InputError
 from sightwise.core.lists import split_list
+from sightwise.core.places import to_path
 from sightwise.core.settings import Options, Settings
 from sightwise.core.tasks import blocking
 from sightwise.datasets.benchmark import Example
@@ -23,6 +24,7 @@ from sightwise.evals.stored import Result, open_journal, run_id
 from sightwise.evals.tasks import REGION_TASKS
 from sightwise.models.team import open_team
 from sightwise.runs.rows import IMAGE_SEPARATORS
+from sightwise.tables.frames import Frame, is_frame, scan_frame
 from sightwise.tables.reading import Record, read_table
 
 _ID_KEYS = ("id", "question_id", "questionid", "image_id")
@@ -32,8 +34,8 @@ Problems = dict[str, list[str]]
 
 
 async def score_async(
-    benchmark: PathLike,
-    predictions: PathLike,
+    benchmark: PathLike | Frame,
+    predictions: PathLike | Frame,
     *,
     data: PathLike | None = None,
     split: str | None = None,
@@ -48,10 +50,15 @@ async def score_async(
     A question without one scores 0 or, with `partial`, is left out. `problems` lists the ids that
     are missing, extra or repeated; of repeated ones, the last counts.
     """
-    settings, path = Settings(**options), Path(predictions)
+    settings = Settings(**options)
+    path = Path("table") if is_frame(predictions) else to_path(cast(PathLike, predictions))
     dataset = await asyncio.to_thread(load, benchmark, data, split, limit, seed)
     judge = uses_judge(dataset, settings, judge)
-    found, problems = _match(dataset, _records(dataset, path), path)
+    if is_frame(predictions):
+        records = list(scan_frame(predictions, ()).records)
+    else:
+        records = _records(dataset, path)
+    found, problems = _match(dataset, records, path)
     if partial:
         dataset = replace(dataset, examples=[e for e in dataset.examples if e.id in found])
     # COCO's results can't tell an image with no boxes from one that was skipped.

@@ -78,7 +78,7 @@ def _annotated(folder: Path, path: Path) -> Objects:
 async def _detected(
     folder: Path, settings: Settings, progress: Progress | None
 ) -> tuple[Objects, str]:
-    rows, objects = read_rows(folder, ["What is there?"], ()).rows, Objects()
+    rows, objects = list(read_rows(folder, ["What is there?"], ()).rows), Objects()
 
     async def detect(question: Question, trace: Trace) -> Answer:
         seen = await detections(trace, question.media[0])

@@ -9,11 +9,12 @@ from pathlib import Path
 from typing import Any
 
 from sightwise.core.errors import InputError
+from sightwise.core.places import to_path
 from sightwise.evals.comparing import identity
 from sightwise.evals.stored import Item, StoredRun
-from sightwise.media.loading import load_image
 from sightwise.media.pictures import small_jpeg
 from sightwise.reports.analyses import Findings, steps_of
+from sightwise.runs.fetching import fetch
 from sightwise.scoring.answers import plain_form
 
 MOST_QUESTIONS = 10_000
@@ -115,7 +116,7 @@ def _short(text: str) -> str:
 
 def _thumbnail(edge: int, path: str) -> dict[str, Any]:
     try:
-        jpeg, (width, height) = small_jpeg(load_image(path), edge, quality=60)
+        jpeg, (width, height) = small_jpeg(fetch(to_path(path)), edge, quality=60)
     except InputError:
         return {"name": Path(path).name}
     data = base64.b64encode(jpeg).decode()

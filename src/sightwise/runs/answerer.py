@@ -7,6 +7,7 @@ from sightwise.core.chat import Chat, Listener
 from sightwise.core.digest import digest
 from sightwise.core.errors import CallError, PostponedError, RefusalError
 from sightwise.core.question import Question
+from sightwise.methods.consulting import consulting
 from sightwise.methods.deferring import passed_on, withheld
 from sightwise.methods.registry import Method
 from sightwise.models.team import Team
@@ -30,7 +31,7 @@ class Answerer:
             settings.min_confidence or (settings.sure_at and "expert" in settings.roles)
         )
         self._listener = listener if is_final else None
-        self._method = method
+        self.method = method
         self._paid: dict[str, list[Step]] = {}
 
     async def answer(self, question: Question) -> Answer:
@@ -38,7 +39,7 @@ class Answerer:
         if not trace.settings.raw:
             question = replace(question, text=question.text.strip())
         try:
-            answer = await passed_on(await self._method(question, trace), question, trace)
+            answer = await consulting(self._conclude, question, trace)
             answer = withheld(answer, trace.settings.min_confidence)
         except RefusalError as error:
             answer = Answer("abstained", error=str(error))
@@ -52,6 +53,9 @@ class Answerer:
             earlier = {(s.name, s.prompt): s for s in self._paid.pop(_key(question), ())}
             trace.steps[:] = [earlier.pop((s.name, s.prompt), s) for s in trace.steps]
         return replace(answer, steps=tuple(trace.steps))
+
+    async def _conclude(self, question: Question, trace: Trace) -> Answer:
+        return await passed_on(await self.method(question, trace), question, trace)
 
 
 def _key(question: Question) -> str:

@@ -1,50 +1,62 @@
 """Decide which stored results a run may keep."""
 
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
 from sightwise.core.errors import InputError
-from sightwise.runs.rows import Row, stamp
-from sightwise.store.journal import Journal
+from sightwise.core.lists import batched
+from sightwise.runs.agenda import Agenda
+from sightwise.runs.fetching import stamps
+from sightwise.runs.rows import Row
+from sightwise.store.database import storage_errors
+from sightwise.store.journal import Entry, Journal
+
+_ENTRIES_AT_ONCE = 1000
 
 
-def resume(journal: Journal, output: Path, settings: dict[str, Any], rows: list[Row]) -> set[str]:
-    """Returns the keys of the rows that are done."""
-    answered = {key for key, entry in journal.entries().items() if entry.status != "failed"}
-    conflict = _conflict(journal.fact("settings"), settings, answered, rows)
-    if conflict and output.exists():
+def resume(journal: Journal, output: Path, settings: dict[str, Any], agenda: Agenda) -> None:
+    """Mark the rows that are done. Failed rows and changed images are not."""
+    with storage_errors(output):
+        exists = output.exists()
+    kept = dropped = 0
+    for entry, row, is_current in _stored(journal, agenda.find):
+        kept, dropped = kept + bool(row), dropped + (not row)
+        if is_current:
+            agenda.mark(entry.key, entry.status)
+    conflict = _difference(journal.fact("settings"), settings) if kept or dropped else None
+    if dropped and not conflict:
+        conflict = f"with answers that this input would drop ({dropped})"
+    if conflict and exists:
         raise InputError(f"{output} holds a run {conflict}; pick another output, or delete it")
     # Deleting a finished output asks for a fresh start. An unfinished one may not exist yet.
-    if conflict or (journal.fact("finished") and not output.exists()):
+    if conflict or (journal.fact("finished") and not exists):
         journal.forget_results()
+        agenda.unmark_all()
     journal.set_facts(settings=settings, output=str(output.resolve()), finished=False)
-    return still_done(journal, rows)
 
 
 def still_done(journal: Journal, rows: list[Row]) -> set[str]:
-    """The keys of the rows that are done. Failed rows and changed images are not."""
-    entries = {key: e for key, e in journal.entries().items() if e.status != "failed"}
-    stamps = {images: stamp(images) for images in {row.images for row in rows}} if entries else {}
-    return {
-        row.key
-        for row in rows
-        if row.key in entries and entries[row.key].stamp == stamps[row.images]
-    }
+    """The keys of the rows that are done."""
+    by_key = {row.key: row for row in rows}
+    return {entry.key for entry, _, is_current in _stored(journal, by_key.get) if is_current}
 
 
-def _conflict(
-    before: dict[str, Any], now: dict[str, Any], answered: set[str], rows: list[Row]
-) -> str | None:
-    if not answered:
-        return None
+def _stored(
+    journal: Journal, find: Callable[[str], Row | None]
+) -> Iterator[tuple[Entry, Row | None, bool]]:
+    """Each result, its row if that is still there, and whether its images are unchanged."""
+    for entries in batched(journal.settled(), _ENTRIES_AT_ONCE):
+        rows = [find(entry.key) for entry in entries]
+        now = stamps({row.images for row in rows if row})
+        for entry, row in zip(entries, rows, strict=True):
+            yield entry, row, row is not None and entry.stamp == now[row.images]
+
+
+def _difference(before: dict[str, Any], now: dict[str, Any]) -> str | None:
     for name, value in now.items():
         if before.get(name) != value:
-            was = (
-                ""
-                if name in ("schema", "weights or server")
-                else f" ({before.get(name)}, not {value})"
-            )
+            is_readable = name not in ("schema", "weights or server")
+            was = f" ({before.get(name)}, not {value})" if is_readable else ""
             return f"with a different {name} setting{was}"
-    if lost := len(answered - {row.key for row in rows}):
-        return f"with answers that this input would drop ({lost})"
     return None

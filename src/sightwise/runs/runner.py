@@ -2,23 +2,26 @@
 
 from __future__ import annotations
 
+import asyncio
 import time
 from collections import Counter
 from collections.abc import Callable
-from contextlib import closing
+from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from sightwise.core.answer import STATUSES, Answer
 from sightwise.core.digest import digest
+from sightwise.core.errors import StorageError
 from sightwise.core.schema import Schema
 from sightwise.models.team import Team
+from sightwise.runs.agenda import Agenda
 from sightwise.runs.answerer import Answerer
+from sightwise.runs.cluster import Cluster, answer_on
 from sightwise.runs.output import Output
 from sightwise.runs.resuming import resume
 from sightwise.runs.rows import Row, Rows
-from sightwise.runs.scheduling import answer_rows
 from sightwise.store.journal import Journal
 
 Progress = Callable[[int, int], None]
@@ -47,43 +50,47 @@ class Summary:
 
 
 async def run_rows(
-    source: Rows, path: Path, answerer: Answerer, schema: Schema | None, progress: Progress | None
+    source: Rows,
+    path: Path,
+    answerer: Answerer,
+    schema: Schema | None,
+    progress: Progress | None,
+    cluster: Cluster | None = None,
 ) -> Summary:
-    start = time.perf_counter()
-    copies = Counter(row.key for row in source.rows)
-    with closing(Journal.of_output(path)) as journal:
-        output = Output(path, source, journal)
+    start, team = time.perf_counter(), answerer.team
+    with ExitStack() as stack:
+        agenda = stack.enter_context(closing(await asyncio.to_thread(Agenda, source.rows)))
+        journal = stack.enter_context(closing(Journal.of_output(path)))
+        output = stack.enter_context(closing(Output(path, source.columns, agenda, journal)))
         output.check()
-        settings = await run_settings(answerer.team, answerer.team.settings.method, schema)
-        done = resume(journal, path, settings, source.rows)
-        resumed = count = sum(copies[key] for key in done)
+        resume(journal, path, await run_settings(team, team.settings.method, schema), agenda)
+        resumed = count = agenda.counts().total()
 
         def finish_row(row: Row, images_stamp: str, answer: Answer) -> None:
             nonlocal count
             journal.record(row.key, images_stamp, answer.to_dict())
-            done.add(row.key)
-            count += copies[row.key]
-            output.stream(done)
+            agenda.mark(row.key, answer.status)
+            count += agenda.copies(row.key)
+            output.stream()
             if progress:
-                progress(count, len(source.rows))
+                progress(count, agenda.total)
 
         if progress:
-            progress(count, len(source.rows))
+            progress(count, agenda.total)
         try:
-            todo = [row for row in source.rows if row.key not in done]
-            await answer_rows(todo, {"": answerer}, schema, finish_row)
-        except BaseException:
-            if count > resumed:  # Otherwise what is on disk is already the most that we have.
-                output.finish(done)
+            images = agenda.undone_images()
+            await answer_on(cluster, agenda.undone(), images, {"": answerer}, schema, finish_row)
+        except BaseException as error:
+            # Otherwise what is on disk is already the most that we have, or that it can take.
+            if count > resumed and not isinstance(error, StorageError):
+                output.finish()
             raise
-        output.finish(done)
+        output.finish()
         journal.set_facts(finished=True)
-        entries = journal.entries()
-        counts = Counter(entries[row.key].status for row in source.rows)
-        failed = next((row for row in source.rows if entries[row.key].status == "failed"), None)
-        error = journal.result(failed.key)["error"] if failed else None
+        counts, failed = agenda.counts(), agenda.first_failed()
+        first_error = failed and journal.result(failed)["error"]
     seconds = time.perf_counter() - start
-    return Summary.of(path, counts, resumed, seconds, answerer.team.budget.spent, error)
+    return Summary.of(path, counts, resumed, seconds, team.budget.spent, first_error)
 
 
 def _fitted(method: str) -> str | None:

@@ -17,11 +17,12 @@ async def write_sidecars(
     source: Rows, folder: Path, answerer: Answerer, progress: Progress | None
 ) -> Summary:
     start = time.perf_counter()
-    ((path, sharing),) = Counter(map(_sidecar, source.rows)).most_common(1)
+    rows = list(source.rows)
+    ((path, sharing),) = Counter(map(_sidecar, rows)).most_common(1)
     if sharing > 1:
         raise InputError(f"{sharing} images would share {path}; rename one, or write a table")
-    todo = [row for row in source.rows if not _sidecar(row).exists()]
-    resumed = len(source.rows) - len(todo)
+    todo = [row for row in rows if not _sidecar(row).exists()]
+    resumed = len(rows) - len(todo)
     counts, errors = Counter(answered=resumed), []
 
     def finish_row(row: Row, _: str, answer: Answer) -> None:
@@ -32,10 +33,10 @@ async def write_sidecars(
         elif answer.status == "failed":
             errors.append(answer.error)
         if progress:
-            progress(counts.total(), len(source.rows))
+            progress(counts.total(), len(rows))
 
     if progress:
-        progress(resumed, len(source.rows))
+        progress(resumed, len(rows))
     await answer_rows(todo, {"": answerer}, None, finish_row)
     seconds, cost = time.perf_counter() - start, answerer.team.budget.spent
     return Summary.of(folder, counts, resumed, seconds, cost, errors[0] if errors else None)

@@ -10,6 +10,7 @@ from filelock import FileLock
 from platformdirs import user_data_path
 
 from sightwise.core.errors import StorageError
+from sightwise.core.places import as_os_errors
 
 _BUSY_SECONDS = 60
 
@@ -42,7 +43,8 @@ def connect(path: Path, tables: str, version: int) -> sqlite3.Connection:
 @contextmanager
 def storage_errors(path: Path) -> Iterator[None]:
     try:
-        yield
+        with as_os_errors(path):
+            yield
     except OSError as error:
         raise StorageError(f"can't write {path}: {error.strerror or error}") from error
     except sqlite3.OperationalError as error:

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from sightwise.core.errors import InputError
+from sightwise.core.places import is_remote
 from sightwise.store.database import storage_errors
 
 IsReplaceable = Callable[[bytes], bool]
@@ -24,10 +25,16 @@ def write_new(path: Path, data: bytes, is_replaceable: IsReplaceable | None = No
 def replace_file(path: Path, data: bytes) -> None:
     """A kill leaves the old file or the new one, and never half of either."""
     with storage_errors(path):
+        if is_remote(path):  # An object appears whole or not at all.
+            path.write_bytes(data)
+            return
         path.parent.mkdir(parents=True, exist_ok=True)
         draft = draft_of(path)
-        draft.write_bytes(data)
-        draft.replace(path)
+        try:
+            draft.write_bytes(data)
+            draft.replace(path)
+        finally:
+            draft.unlink(missing_ok=True)
 
 
 def draft_of(path: Path) -> Path:

@@ -3,71 +3,121 @@
 import csv
 import io
 import json
-from collections.abc import Callable, Iterable, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Any, Generic, TypeVar
 
 from sightwise.core.errors import InputError, one_line
+from sightwise.core.places import reading_errors
 
 MAX_FILE_BYTES = 500_000_000
+"""For a table that is held in memory."""
+MAX_SCANNED_BYTES = 20_000_000_000
+MAX_CELL_CHARACTERS = 20_000_000
 
 _HEADER_SEARCH_ROWS = 50
 _SEPARATORS = ",\t;|"
+_PARQUET_ROWS_AT_ONCE = 256
 
 Record = dict[str, Any]
+Records = TypeVar("Records", bound=Iterable[Record], covariant=True)
+Grid = Callable[[], Iterable[list[Any]]]
+"""Each call starts again from the first row."""
 
 
 @dataclass(frozen=True)
-class Table:
+class Table(Generic[Records]):
     columns: list[str]
-    records: list[Record]
+    records: Records
 
     def column(self, name: str) -> str | None:
         """The header that means `name`, whatever its case and spaces."""
         return next((column for column in self.columns if _plain(column) == name), None)
 
 
-def read_table(path: Path, required: Sequence[str]) -> Table:
+Scan = Table[Iterable[Record]]
+"""Its records can be read once."""
+
+
+def read_table(path: Path, required: Sequence[str]) -> Table[list[Record]]:
+    table = scan_table(path, required, MAX_FILE_BYTES)
+    return Table(table.columns, list(table.records))
+
+
+def scan_table(path: Path, required: Sequence[str], most_bytes: int = MAX_SCANNED_BYTES) -> Scan:
     """`required` also tells the header from a title above it, and the separator from commas."""
     reader = _READERS.get(path.suffix.lower())
     if reader is None:
         raise InputError(f"can't read {path}: use a folder, or one of {', '.join(_READERS)}")
-    try:
-        if path.stat().st_size > MAX_FILE_BYTES:
-            raise InputError(f"it is over {MAX_FILE_BYTES // 10**6} MB; split it")
+    with _naming(path):
+        most_bytes = MAX_FILE_BYTES if reader is _read_workbook else most_bytes
+        if path.stat().st_size > most_bytes:
+            raise InputError(f"it is over {most_bytes // 10**6:,} MB; split it")
         table = reader(path, required)
-        _check_columns(table.columns, required)
-    except OSError as error:
-        raise InputError(f"can't read {path}: {error.strerror or one_line(error)}") from None
-    except UnicodeDecodeError:
-        raise InputError(f"{path} is not UTF-8 text; save it as 'CSV UTF-8' or .xlsx") from None
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from None
-    if not table.records:
-        raise InputError(f"{path} has no rows under its header")
-    return table
+        check_columns(table.columns, required)
+
+    def records() -> Iterator[Record]:
+        record = None
+        with _naming(path):
+            for record in table.records:
+                yield record
+        if record is None:
+            raise InputError(f"{path} has no rows under its header")
+
+    return Table(table.columns, records())
 
 
-def _read_separated(path: Path, required: Sequence[str]) -> Table:
-    text = path.read_bytes().decode("utf-8-sig")
-    csv.field_size_limit(max(csv.field_size_limit(), len(text)))
-
-    def rows(separator: str, *, strict: bool = False) -> Any:
-        return csv.reader(io.StringIO(text, newline=""), delimiter=separator, strict=strict)
-
-    separator = max(_SEPARATORS, key=lambda mark: _find_header(rows(mark), required)[0])
-    grid: list[list[str]] = []
-    try:
-        # Strict, since one stray quote would otherwise swallow the rows after it.
-        grid.extend(rows(separator, strict=True))
-    except csv.Error as error:
-        raise InputError(f"row {len(grid) + 1} has a misplaced quote ({error})") from None
-    return _from_grid(grid, required, ragged_is_error=True)
+def check_columns(columns: list[str], required: Sequence[str]) -> None:
+    names = [_plain(column) for column in columns]
+    if missing := [name for name in required if name not in names]:
+        found = ", ".join(repr(column[:40]) for column in columns[:12]) or "none"
+        raise InputError(f"add a column named {' and one named '.join(missing)}; found {found}")
+    if len(set(names)) < len(names):
+        ((twice, _),) = Counter(names).most_common(1)
+        raise InputError(f"two columns are named {twice!r}; rename one")
 
 
-def _read_workbook(path: Path, required: Sequence[str]) -> Table:
+@contextmanager
+def _naming(path: Path) -> Iterator[None]:
+    with reading_errors(path):
+        try:
+            yield
+        except UnicodeDecodeError:
+            raise InputError(f"{path} is not UTF-8 text; save it as 'CSV UTF-8' or .xlsx") from None
+        except InputError as error:
+            raise InputError(f"{path}: {error}") from None
+
+
+def _read_separated(path: Path, required: Sequence[str]) -> Scan:
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_CELL_CHARACTERS))
+
+    def rows(separator: str, *, strict: bool) -> Iterator[list[str]]:
+        count = 0
+        try:
+            for row in csv.reader(_lines(path), delimiter=separator, strict=strict):
+                count += 1
+                yield row
+        except csv.Error as error:
+            raise InputError(f"row {count + 1} has a misplaced quote ({error})") from None
+
+    separator = max(_SEPARATORS, key=lambda m: _find_header(rows(m, strict=False), required)[0])
+    # Strict, since one stray quote would otherwise swallow the rows after it.
+    return _from_grid(lambda: rows(separator, strict=True), required, ragged_is_error=True)
+
+
+def _lines(path: Path) -> Iterator[str]:
+    with path.open(encoding="utf-8-sig", newline="") as file:
+        while line := file.readline(MAX_CELL_CHARACTERS):
+            if len(line) == MAX_CELL_CHARACTERS:
+                raise InputError(f"a line is over {MAX_CELL_CHARACTERS:,} characters long")
+            yield line
+
+
+def _read_workbook(path: Path, required: Sequence[str]) -> Scan:
     from python_calamine import CalamineError, CalamineWorkbook
 
     try:
@@ -82,7 +132,8 @@ def _read_workbook(path: Path, required: Sequence[str]) -> Table:
     fitting = [name for name, (count, _) in found.items() if count == len(required)]
     if len(fitting) > 1:
         raise InputError(f"the sheets {', '.join(fitting)} all hold questions; keep one")
-    return _from_grid(sheets[max(found, key=found.__getitem__)], required, ragged_is_error=False)
+    grid = sheets[max(found, key=found.__getitem__)] if found else []
+    return _from_grid(lambda: grid, required, ragged_is_error=False)
 
 
 def _cells(sheet: Any) -> list[list[Any]]:
@@ -98,34 +149,50 @@ def _cells(sheet: Any) -> list[list[Any]]:
     return grid
 
 
-def _read_json_lines(path: Path, required: Sequence[str]) -> Table:
-    records = []
-    spellings: dict[str, str] = {}
-    with path.open(encoding="utf-8-sig") as lines:
-        for number, line in enumerate(lines, 1):
-            if not line.strip():
-                continue
+def _read_json_lines(path: Path, required: Sequence[str]) -> Scan:
+    def objects() -> Iterator[Record]:
+        for number, line in enumerate(_lines(path), 1):
             try:
-                record = json.loads(line)
+                record = json.loads(line) if line.strip() else {}
             except (ValueError, RecursionError) as error:
                 raise InputError(f"line {number} is not JSON ({error})") from None
             if not isinstance(record, dict):
                 raise InputError(f"line {number} is not a JSON object")
-            _check_columns(list(record), ())
             if record:
-                records.append({spellings.setdefault(_plain(k), k): v for k, v in record.items()})
-    return Table(list(spellings.values()), records)
+                yield record
+
+    columns: dict[str, str] = {}
+    spelled: dict[str, str] = {}
+    for keys in dict.fromkeys(map(tuple, objects())):
+        check_columns(list(keys), ())
+        spelled |= {key: columns.setdefault(_plain(key), key) for key in keys}
+    records = ({spelled[key]: value for key, value in each.items()} for each in objects())
+    return Table(list(columns.values()), records)
 
 
-def _read_parquet(path: Path, required: Sequence[str]) -> Table:
+def _read_parquet(path: Path, required: Sequence[str]) -> Scan:
     import pyarrow
     import pyarrow.parquet
 
-    try:
-        table = pyarrow.parquet.ParquetFile(path).read()
-    except pyarrow.ArrowException as error:
-        raise InputError(f"it is not a readable Parquet file ({one_line(error)})") from None
-    return Table(table.column_names, table.to_pylist())
+    @contextmanager
+    def opened() -> Iterator[Any]:
+        try:
+            with path.open("rb") as file:
+                yield pyarrow.parquet.ParquetFile(file)
+        except pyarrow.ArrowException as error:
+            raise InputError(f"it is not a readable Parquet file ({one_line(error)})") from None
+
+    def records() -> Iterator[Record]:
+        with opened() as file:
+            for batch in file.iter_batches(_PARQUET_ROWS_AT_ONCE, use_threads=False):
+                yield from filter(has_content, batch.to_pylist())
+
+    with opened() as file:
+        return Table(file.schema_arrow.names, records())
+
+
+def has_content(record: Record) -> bool:
+    return any(map(_filled, record.values()))
 
 
 def _find_header(
@@ -141,38 +208,29 @@ def _find_header(
     return best
 
 
-def _from_grid(grid: list[list[Any]], required: Sequence[str], *, ragged_is_error: bool) -> Table:
-    if not grid:
+def _from_grid(grid: Grid, required: Sequence[str], *, ragged_is_error: bool) -> Scan:
+    _, top = _find_header(grid(), required)
+    if (cells := next(islice(grid(), top, None), None)) is None:
         raise InputError("it is empty")
-    _, top = _find_header(grid, required)
-    header = [str(cell) for cell in grid[top]]
-    _check_columns([name for name in header if name.strip()], required)
-    body = []
-    for number, row in enumerate(grid[top + 1 :], top + 2):
-        if ragged_is_error and any(map(_filled, row[len(header) :])):
-            raise InputError(
-                f"row {number} has {len(row)} cells and the header {len(header)}; "
-                "put quotes around a cell that holds the separator"
-            )
-        if any(map(_filled, row)) and row != grid[top]:
-            body.append(row + [""] * (len(header) - len(row)))
-    columns = {
-        index: name if name.strip() else f"column_{index + 1}"
-        for index, name in enumerate(header)
-        if name.strip() or any(_filled(row[index]) for row in body)
-    }
-    records = [{name: row[index] for index, name in columns.items()} for row in body]
+    header = [str(cell) for cell in cells]
+    check_columns([name for name in header if name.strip()], required)
+
+    def body() -> Iterator[list[Any]]:
+        for number, row in enumerate(islice(grid(), top + 1, None), top + 2):
+            if ragged_is_error and any(map(_filled, row[len(header) :])):
+                raise InputError(
+                    f"row {number} has {len(row)} cells and the header {len(header)}; "
+                    "put quotes around a cell that holds the separator"
+                )
+            if any(map(_filled, row)) and row != cells:
+                yield row + [""] * (len(header) - len(row))
+
+    columns = {index: name for index, name in enumerate(header) if name.strip()}
+    if unnamed := set(range(len(header))) - set(columns):
+        used = {index for row in body() for index in unnamed if _filled(row[index])}
+        columns = dict(sorted((columns | {n: f"column_{n + 1}" for n in used}).items()))
+    records = ({name: row[index] for index, name in columns.items()} for row in body())
     return Table(list(columns.values()), records)
-
-
-def _check_columns(columns: list[str], required: Sequence[str]) -> None:
-    names = [_plain(column) for column in columns]
-    if missing := [name for name in required if name not in names]:
-        found = ", ".join(repr(column[:40]) for column in columns[:12]) or "none"
-        raise InputError(f"add a column named {' and one named '.join(missing)}; found {found}")
-    if len(set(names)) < len(names):
-        twice = next(name for name in names if names.count(name) > 1)
-        raise InputError(f"two columns are named {twice!r}; rename one")
 
 
 def _plain(header: object) -> str:
@@ -180,10 +238,10 @@ def _plain(header: object) -> str:
 
 
 def _filled(cell: object) -> bool:
-    return bool(str(cell).strip())
+    return cell is not None and (not isinstance(cell, str) or bool(cell.strip()))
 
 
-_READERS: dict[str, Callable[[Path, Sequence[str]], Table]] = {
+_READERS: dict[str, Callable[[Path, Sequence[str]], Scan]] = {
     ".csv": _read_separated,
     ".tsv": _read_separated,
     ".txt": _read_separated,

@@ -29,24 +29,23 @@ def output_format(path: Path) -> str:
 
 
 def header_line(suffix: str, columns: list[str]) -> bytes:
-    return b"" if suffix == ".jsonl" else record_line(suffix, columns, {c: c for c in columns})
+    return b"" if suffix == ".jsonl" else record_lines(suffix, columns, [{c: c for c in columns}])
 
 
-def record_line(suffix: str, columns: list[str], record: Record) -> bytes:
+def record_lines(suffix: str, columns: list[str], records: Iterable[Record]) -> bytes:
+    buffer = io.StringIO()
     if suffix == ".jsonl":
-        line = _json({name: record[name] for name in columns if name in record}) + "\n"
+        for record in records:
+            buffer.write(_json({name: record[name] for name in columns if name in record}) + "\n")
     else:
-        buffer = io.StringIO()
         writer = csv.writer(buffer, "excel" if suffix == ".csv" else "excel-tab")
-        writer.writerow(_text(record.get(name)) for name in columns)
-        line = buffer.getvalue()
-    return line.encode(errors="backslashreplace")
+        writer.writerows([_text(record.get(name)) for name in columns] for record in records)
+    return buffer.getvalue().encode(errors="backslashreplace")
 
 
 def table_bytes(suffix: str, columns: list[str], records: list[Record]) -> bytes:
     if suffix in LINE_FORMATS:
-        lines = (record_line(suffix, columns, record) for record in records)
-        return header_line(suffix, columns) + b"".join(lines)
+        return header_line(suffix, columns) + record_lines(suffix, columns, records)
     buffer = io.BytesIO()
     (_write_xlsx if suffix == ".xlsx" else _write_parquet)(buffer, columns, records)
     return buffer.getvalue()
@@ -96,17 +95,20 @@ def _write_parquet(buffer: io.BytesIO, columns: list[str], records: list[Record]
     import pyarrow
     import pyarrow.parquet
 
-    def column(name: str) -> Any:
-        values = [record.get(name) for record in records]
-        try:
-            array = pyarrow.array(values)
-            if not pyarrow.types.is_null(array.type):
-                return array
-        except (pyarrow.ArrowException, OverflowError):
-            pass  # Values of several types share a column as text.
-        return pyarrow.array([v if v is None else _text(v) for v in values], pyarrow.string())
+    arrays = {name: arrow_column([record.get(name) for record in records]) for name in columns}
+    pyarrow.parquet.write_table(pyarrow.table(arrays), buffer)
 
-    pyarrow.parquet.write_table(pyarrow.table({name: column(name) for name in columns}), buffer)
+
+def arrow_column(values: list[Any]) -> Any:
+    import pyarrow
+
+    try:
+        array = pyarrow.array(values)
+        if not pyarrow.types.is_null(array.type) and "struct<>" not in str(array.type):
+            return array
+    except (pyarrow.ArrowException, OverflowError):
+        pass  # Values of several types share a column as text, as do those that Parquet lacks.
+    return pyarrow.array([v if v is None else _text(v) for v in values], pyarrow.string())
 
 
 def _text(value: object) -> str:

@@ -1,0 +1,51 @@
+"""Where rows are answered: in this process, or by the workers of a Ray cluster."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+
+from sightwise.core.errors import InputError
+from sightwise.core.extras import require
+from sightwise.core.schema import Schema
+from sightwise.runs.answerer import Answerer
+from sightwise.runs.scheduling import FinishRow, Group, answer_groups
+
+
+@dataclass(frozen=True)
+class Cluster:
+    address: str | None
+    """None starts Ray on this machine, unless `RAY_ADDRESS` names a cluster."""
+    workers: int | None
+
+    @classmethod
+    def of(cls, ray: bool | str, workers: int | None, *, batch: bool = False) -> Cluster | None:
+        if not ray:
+            if workers is not None:
+                raise InputError("--workers goes with --ray")
+            return None
+        if workers is not None and workers < 1:
+            raise InputError(f"workers is {workers}; use a number above 0")
+        if batch:
+            raise InputError("a provider's batch runs on its own machines; leave out --ray")
+        if str(ray).startswith("ray://"):
+            raise InputError("Ray Data can't run over ray://; run on a node, with HOST:PORT")
+        require("ray", "ray", "pandas")
+        return cls(None if ray is True else ray, workers)
+
+
+async def answer_on(
+    cluster: Cluster | None,
+    groups: Iterable[Group],
+    count: int,
+    answerers: Mapping[str, Answerer],
+    schema: Schema | None,
+    finish_row: FinishRow,
+) -> None:
+    """There are `count` groups. Wherever they are answered, `finish_row` is called here."""
+    if cluster and count:
+        from sightwise.runs.sharding import answer_shards
+
+        await answer_shards(cluster, groups, count, answerers, schema, finish_row)
+    else:
+        await answer_groups(groups, answerers, schema, finish_row)
