@@ -8,6 +8,7 @@ from functools import cache
 from pathlib import Path
 
 import pytest
+from hypothesis import HealthCheck, settings
 from PIL import Image
 
 from sightwise.cli import main
@@ -20,6 +21,14 @@ from tests.serving import serving
 
 ROOT = Path(__file__).parent.parent
 EXAMPLES = ROOT / "examples"
+
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, suppress_health_check=HealthCheck
+)
+settings.register_profile(
+    "fuzz", settings.get_profile("seeded"), derandomize=False, max_examples=3000
+)
+settings.load_profile("seeded")
 
 
 def shared(relative):

@@ -2,6 +2,7 @@
 
 import json
 import os
+import signal
 import socket
 import sys
 import tempfile
@@ -11,6 +12,7 @@ from pathlib import Path
 
 import psutil
 
+ROOT = Path(__file__).parent.parent
 RAY_ENVIRONMENT = {
     "RAY_USAGE_STATS_ENABLED": "0",
     "RAY_AUTH_MODE": "disabled",
@@ -57,7 +59,7 @@ def kill_tree(process):
 
 
 @contextmanager
-def ray_cluster(nodes, *options, pinned=False):
+def ray_cluster(nodes, *, gpus=0, pinned=False):
     """Its address. Each node has one core: with `pinned`, one of its own."""
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="ray")))
@@ -66,19 +68,29 @@ def ray_cluster(nodes, *options, pinned=False):
         hub = os.environ.get("HF_HOME", str(Path.home() / ".cache" / "huggingface"))
         own = {"HOME": str(folder), "HF_HOME": hub, "PYTHONUNBUFFERED": "1"}
         environment = os.environ | RAY_ENVIRONMENT | own | {"SIGHTWISE_HOME": str(folder)}
-        (port,) = free_ports(1)
-        head = ["--head", f"--port={port}", "--include-dashboard=false", f"--temp-dir={folder}"]
+        address = f"127.0.0.1:{free_ports(1)[0]}"
         for node in range(nodes):
-            command = [Path(sys.executable).with_name("ray"), "start", "--block", "--num-cpus=1"]
-            command += ["--node-ip-address=127.0.0.1", "--object-store-memory=200000000", *options]
-            command += [f"--address=127.0.0.1:{port}"] if node else [*head, "--disable-usage-stats"]
+            command = [sys.executable, "-m", "tests.services", address, folder, node, gpus]
             if pinned:
                 command = ["taskset", "-c", sorted(os.sched_getaffinity(0))[node], *command]
             log = folder / f"{node}.log"
-            process = stack.enter_context(running(command, log, env=environment))
-            wait_for(lambda p=process, log=log: p.poll() or "block forever" in log.read_text())
+            process = stack.enter_context(running(command, log, env=environment, cwd=ROOT))
+            wait_for(lambda p=process, log=log: p.poll() or "ready" in log.read_text().split())
             assert process.poll() is None, log.read_text()
-        yield f"127.0.0.1:{port}"
+        yield address
+
+
+def _run_node(address, folder, number, gpus):
+    """As `ray start` does, which won't add a node while Ray is held to loopback."""
+    from ray._private.node import Node
+    from ray._private.parameter import RayParams
+
+    is_head = number == "0"
+    place = {"gcs_server_port": int(address.split(":")[1])} if is_head else {"gcs_address": address}
+    sizes = {"num_cpus": 1, "num_gpus": int(gpus), "object_store_memory": 200_000_000}
+    Node(RayParams(**place, **sizes, temp_dir=folder, include_dashboard=False), head=is_head)
+    print("ready")
+    signal.pause()
 
 
 @contextmanager
@@ -106,3 +118,7 @@ def s3_server(folder):
             "AWS_EC2_METADATA_DISABLED": "true",
             "no_proxy": "127.0.0.1",
         }
+
+
+if __name__ == "__main__":
+    _run_node(*sys.argv[1:])

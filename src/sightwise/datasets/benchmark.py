@@ -35,8 +35,12 @@ class Example:
 
     @property
     def cluster(self) -> str:
-        """Examples that share it are sampled together."""
-        return "|".join(map(str, self.images)) or self.id
+        return cluster_of(self.images, self.id)
+
+
+def cluster_of(images: Iterable[object], id: str) -> str:
+    """Questions that share it are sampled together."""
+    return "|".join(map(str, images)) or id
 
 
 Predictions = Sequence[Any]

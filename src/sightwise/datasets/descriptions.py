@@ -24,11 +24,17 @@ def description(id: object, images: tuple[Path, ...], texts: Iterable[str], word
     return Example(str(id), images, "Describe it.", tuple(texts), task="describe", words=words)
 
 
+def _tokenized(
+    examples: Sequence[Example], predictions: Predictions
+) -> tuple[list[str], list[list[str]]]:
+    references = [[*map(tokenize, example.answers)] for example in examples]
+    return [tokenize(str(said or "")) for said in predictions], references
+
+
 def _score(
     headline: str, examples: Sequence[Example], predictions: Predictions
 ) -> dict[str, Metric]:
-    candidates = [tokenize(str(said or "")) for said in predictions]
-    references = [[*map(tokenize, example.answers)] for example in examples]
+    candidates, references = _tokenized(examples, predictions)
     corpus = Corpus(candidates, references)
     metrics = {
         "cider": Metric("ratio", [(score, 1) for score in corpus.cider().tolist()]),
@@ -97,7 +103,7 @@ def _llava_hub(split: str) -> Iterator[Example]:
 
 
 def _score_llava(examples: Sequence[Example], predictions: Predictions) -> dict[str, Metric]:
-    return {"rouge_l": _score("rouge_l", examples, predictions)["rouge_l"]}
+    return {"rouge_l": mean(Corpus(*_tokenized(examples, predictions)).rouge_l())}
 
 
 BENCHMARKS = {

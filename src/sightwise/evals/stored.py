@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from sightwise.core.errors import InputError, StorageError
+from sightwise.datasets.benchmark import cluster_of
 from sightwise.scoring.metric import Metric
 from sightwise.store.database import home
 from sightwise.store.journal import Journal
@@ -39,7 +40,7 @@ class Item(NamedTuple):
 
     @property
     def cluster(self) -> str:
-        return "|".join(self.images) or self.id
+        return cluster_of(self.images, self.id)
 
 
 @dataclass(frozen=True)

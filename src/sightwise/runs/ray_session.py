@@ -14,7 +14,6 @@ WORKER_BYTES = 6_000_000_000
 """The default model with all of its helpers."""
 
 _CONNECT_SECONDS = 10
-_QUIET = {"RAY_BACKEND_LOG_LEVEL": "fatal"}
 _PRIVATE = {"RAY_USAGE_STATS_ENABLED": "0", "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
 """No reports to Ray's makers, and on any system no port that another machine can reach."""
 
@@ -53,10 +52,10 @@ def ray_session(address: str | None) -> Iterator[list[dict[str, float]]]:
     """Gives each node's resources. A session that the caller had opened is used, and left open."""
     address = address or os.environ.get("RAY_ADDRESS") or "local"
     with ExitStack() as stack:
-        own = _PRIVATE if address == "local" else {}
-        stack.enter_context(patch.dict(os.environ, _QUIET | dict(os.environ) | own))
+        stack.enter_context(patch.dict(os.environ, _PRIVATE if address == "local" else {}))
         import ray
 
+        os.environ.setdefault("RAY_BACKEND_LOG_LEVEL", "fatal")  # It warns of Ray Data's own ways.
         if not ray.is_initialized():
             stack.callback(ray.shutdown)
             _start() if address == "local" else _join(address)

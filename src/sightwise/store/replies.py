@@ -11,6 +11,7 @@ from sightwise.store.database import connect, home, storage_errors
 FORMAT_VERSION = 1
 
 _TABLES = "CREATE TABLE replies (key TEXT PRIMARY KEY, reply TEXT NOT NULL) WITHOUT ROWID"
+_FIND = "SELECT CAST(reply AS BLOB) FROM replies WHERE key = ?"
 
 
 class ReplyCache:
@@ -22,18 +23,19 @@ class ReplyCache:
 
     def get(self, key: str) -> Reply | None:
         with storage_errors(self.path):
-            row = self._db.execute("SELECT reply FROM replies WHERE key = ?", (key,)).fetchone()
+            row = self._db.execute(_FIND, (key,)).fetchone()
         if row is None:
             return None
         try:
             stored = json.loads(row[0])
-            weights = tuple(stored.pop("option_probabilities"))
+            weights = tuple(map(float, stored.pop("option_probabilities")))
             rivals = tuple((text, chance) for text, chance in stored.pop("rivals", ()))
             tokens = (Token(t, p, tuple(map(tuple, r))) for t, p, r in stored.get("tokens", ()))
             stored |= {"cached": True, "tokens": tuple(tokens)}
-            return Reply(**stored, option_probabilities=weights, rivals=rivals)
+            reply = Reply(**stored, option_probabilities=weights, rivals=rivals)
         except (ValueError, TypeError, KeyError, AttributeError):
             return None  # A damaged entry is a miss, and the new reply replaces it.
+        return reply if isinstance(reply.text, str) else None
 
     def put(self, key: str, reply: Reply) -> None:
         with storage_errors(self.path):
