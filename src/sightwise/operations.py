@@ -1,4 +1,4 @@
-"""`locate` and `check` on an open team, for the Python interface and the server alike."""
+"""Work besides answering, for the Python interface, the command and the server alike."""
 
 from collections.abc import Sequence
 
@@ -7,11 +7,16 @@ from sightwise.core.lists import split_list
 from sightwise.core.media import Media
 from sightwise.core.question import MAX_QUESTION_CHARACTERS
 from sightwise.core.region import Region
-from sightwise.core.tasks import together
+from sightwise.core.settings import Settings
+from sightwise.core.signal import Signal
+from sightwise.core.tasks import blocking, together
 from sightwise.grounding.checking import CheckedClaim, check_claim
 from sightwise.grounding.claims import split_claims
 from sightwise.grounding.locating import locate
 from sightwise.grounding.outlines import check_points, outlined
+from sightwise.methods.passages import words_of
+from sightwise.models.decoders import generate
+from sightwise.models.team import open_team
 from sightwise.models.trace import Trace
 
 MAX_PHRASES = 2000
@@ -41,3 +46,16 @@ async def check_all(trace: Trace, image: Media, text: str) -> list[CheckedClaim]
     if not (claims := split_claims(text)):
         raise InputError("the text makes no claim")
     return await together(check_claim(trace, image, claim) for claim in claims)
+
+
+@blocking
+async def words_in(recording: Media, settings: Settings) -> str:
+    async with open_team(settings) as team:
+        return await words_of(Trace(team), recording)
+
+
+@blocking
+async def spoken(text: str, settings: Settings) -> bytes:
+    """A WAV file."""
+    async with open_team(settings) as team:
+        return (await generate(team, Signal("speech", text)))[0]

@@ -32,7 +32,7 @@ class DetectorRunner(OneImageRunner):
 
     def answer(self, view: list[Tensor], request: Request) -> Reply:
         classes, scores, boxes = view
-        return _listing([self.model.config.id2label[n] for n in classes.tolist()], scores, boxes)
+        return listing([self.model.config.id2label[n] for n in classes.tolist()], scores, boxes)
 
 
 class FinderRunner(OneImageRunner):
@@ -59,7 +59,7 @@ class FinderRunner(OneImageRunner):
         scores = self.model.class_predictor(patches, query[None])[0].flatten().float().sigmoid()
         best = scores.topk(min(_MOST_PHRASE_BOXES, len(scores))).indices
         best = best[scores[best] >= _LEAST_PHRASE_SCORE]
-        return _listing([request.prompt] * len(best), scores[best], boxes[best])
+        return listing([request.prompt] * len(best), scores[best], boxes[best])
 
 
 class SegmenterRunner(OneImageRunner):
@@ -98,7 +98,7 @@ def _area(points: Any) -> float:
     return float(abs(x @ np.roll(y, 1) - y @ np.roll(x, 1)) / 2)
 
 
-def _listing(labels: list[str], scores: Tensor, boxes: Tensor) -> Reply:
+def listing(labels: list[str], scores: Tensor, boxes: Tensor) -> Reply:
     rows = zip(labels, scores.tolist(), boxes.tolist(), strict=True)
     found = [[label, round(score, 4), [round(n, 4) for n in box]] for label, score, box in rows]
     return Reply(json.dumps(sorted(found, key=itemgetter(1), reverse=True)))

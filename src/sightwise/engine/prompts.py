@@ -55,7 +55,7 @@ class Prompter:
 
     def process(self, prompt: str, images: list[Image], detail: str, **options: Any) -> Any:
         if images:
-            options |= {"images": [images]} | (self._one_tile() if detail == "low" else {})
+            options |= {"images": [images]} | (self.one_tile() if detail == "low" else {})
         return self.processor(
             text=[prompt],
             add_special_tokens=self.needs_special_tokens(prompt),
@@ -79,7 +79,7 @@ class Prompter:
         """A zero-width space keeps a typed `<image>` from becoming the model's control token."""
         return self._control.sub(lambda found: f"{found[0][0]}\u200b{found[0][1:]}", text)
 
-    def _one_tile(self) -> dict[str, Any]:
+    def one_tile(self) -> dict[str, Any]:
         images = self.processor.image_processor
         options: dict[str, Any] = {flag: False for flag in _TILING_FLAGS if hasattr(images, flag)}
         if hasattr(images, "merge_size"):

@@ -103,7 +103,9 @@ async def _of_recording(trace: Trace, media: Media, query: str, allowed: Allowan
     length, is_video = media.recording.seconds, media.recording.has_picture
     is_of_speech = moments.is_about_speech(query) or not is_video
     if moments.asks_when(query):
-        return await _when(trace, media, moments.sought(query), is_of_speech)
+        if places := await moment_of(trace, media, thing := moments.sought(query), is_of_speech):
+            return Excerpt(tuple(places), answer=Answer("answered", clock(places[0].time or 0)))
+        return Excerpt(answer=Answer("abstained", error=f"{thing!r} wasn't found in {media.name}"))
     passages, time = await speech_in(trace, media), moments.named_time(query)
     if time is not None and time <= length:
         near = [-abs(time - min(max(time, p.start), p.end)) / _NEARBY_SECONDS for p in passages]
@@ -136,20 +138,17 @@ async def _of_recording(trace: Trace, media: Media, query: str, allowed: Allowan
     return Excerpt(tuple(places), _quote(media, quoted), f"From {note}, of {clock(length)} in all.")
 
 
-async def _when(trace: Trace, media: Media, thing: str, is_of_speech: bool) -> Excerpt:
-    places = []
+async def moment_of(trace: Trace, media: Media, thing: str, is_of_speech: bool) -> list[Region]:
+    """Where a recording shows the thing, or speaks of it. Best first."""
     if is_of_speech:
         passages = await speech_in(trace, media)
         scores = await relevance(trace, passages, moments.topic(thing))
-        if max(scores, default=0) >= _RELEVANT:
-            places = [_said(passages[scores.index(max(scores))])]
-    else:
-        for still, chance in await appearances(trace, media, thing):
-            places.append(replace(await _place(media, time=still.time), label=thing, score=chance))
-    if not places:
-        cause = f"{thing!r} wasn't found in {media.name}"
-        return Excerpt(answer=Answer("abstained", error=cause))
-    return Excerpt(tuple(places), answer=Answer("answered", clock(places[0].time or 0)))
+        is_found = max(scores, default=0) >= _RELEVANT
+        return [_said(passages[scores.index(max(scores))])] if is_found else []
+    return [
+        replace(await _place(media, time=still.time), label=thing, score=chance)
+        for still, chance in await appearances(trace, media, thing)
+    ]
 
 
 async def _place(media: Media, page: int | None = None, time: float | None = None) -> Region:

@@ -17,6 +17,12 @@ class Budget:
         self._held: list[float] = []
         self._changed = asyncio.Condition()
 
+    def continued(self) -> "Budget":
+        """With what is spent so far, for use on another event loop."""
+        budget = Budget(self.limit)
+        budget.spent, budget._dearest = self.spent, self._dearest
+        return budget
+
     def charge(self, model: str, cost: float | None) -> None:
         self.spent = None if cost is None or self.spent is None else self.spent + cost
         self._dearest[model] = max(self._dearest.get(model, 0), cost or 0)
