@@ -42,6 +42,7 @@ def shared(relative):
 @pytest.fixture(autouse=True)
 def own_home(tmp_path_factory, monkeypatch):
     monkeypatch.setenv("SIGHTWISE_HOME", str(tmp_path_factory.mktemp("home")))
+    monkeypatch.setenv("SIGHTWISE_SETTINGS", "")
     monkeypatch.delenv("RAY_ADDRESS", raising=False)
 
 

@@ -35,7 +35,8 @@ def kill_at_random(words, chance, check):
             process.kill()
         assert process.returncode in (-9, 0)
         kills += process.returncode == -9
-        assert (now := stored_results(home())) >= before
+        now = stored_results(home())
+        assert now >= before
         before = now
         check()
         if process.returncode == 0:

@@ -3,35 +3,40 @@
 import logging
 import os
 import sys
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from sightwise.cli.ask import ask
 from sightwise.cli.cache import cache
+from sightwise.cli.chat import chat
 from sightwise.cli.check import check
+from sightwise.cli.defaults import read_defaults
 from sightwise.cli.describe import describe
+from sightwise.cli.doctor import doctor
 from sightwise.cli.evaluate import benchmarks, evaluate, probes, recipe, score
 from sightwise.cli.fitting import calibrate, optimize
+from sightwise.cli.instruct import instruct
 from sightwise.cli.locate import locate
 from sightwise.cli.methods import methods
 from sightwise.cli.options import with_ray_address
 from sightwise.cli.run import run
 from sightwise.cli.runs import compare, export, report, runs
 from sightwise.cli.serve import mcp, serve
+from sightwise.cli.tune import tune
 from sightwise.core.errors import CallError, CostLimitError, RefusalError, SightwiseError, one_line
 from sightwise.core.version import __version__
 
 # Plain help prints in a third of the time that rich's takes to import.
 app = typer.Typer(
     no_args_is_help=True,
-    add_completion=False,
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-_ASKING = (ask, run, describe, locate, check)
+_ASKING = (ask, chat, run, describe, locate, check)
 _PROVING = (evaluate, score, compare, report, runs, export, probes, recipe)
-for command in (*_ASKING, *_PROVING, calibrate, optimize, serve, mcp, methods, benchmarks, cache):
+_TEACHING = (calibrate, optimize, instruct, tune)
+for command in (*_ASKING, *_PROVING, *_TEACHING, serve, mcp, methods, benchmarks, cache, doctor):
     app.command("eval" if command is evaluate else None)(command)
 
 
@@ -51,7 +56,9 @@ def main() -> None:
     log = logging.getLogger("sightwise")
     log.handlers, log.level = [logging.StreamHandler()], logging.INFO
     try:
-        app(with_ray_address(sys.argv[1:]))
+        group: Any = typer.main.get_command(app)
+        words = with_ray_address(sys.argv[1:])
+        group(words, "sightwise", default_map=read_defaults(group.commands, words))
     except SightwiseError as error:
         print(f"error: {one_line(error)}", file=sys.stderr)
         sys.exit(1 if isinstance(error, CallError | CostLimitError | RefusalError) else 2)

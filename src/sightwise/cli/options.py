@@ -37,11 +37,20 @@ Workers = Annotated[
 Judge = Annotated[bool, Option("--judge", help="Also have a model mark answers right or wrong.")]
 Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
 
-_SETTINGS: dict[str, Any] = {
+
+def method_names() -> list[str]:
+    from sightwise.methods.registry import METHODS
+
+    return list(METHODS.all())
+
+
+SHARED: dict[str, Any] = {
     "model": Annotated[
         str, Option(metavar="NAME", help="A Hugging Face id, a folder, or provider:name.")
     ],
-    "method": Annotated[str, Option(metavar="NAME", help="See `sightwise methods`.")],
+    "method": Annotated[
+        str, Option(metavar="NAME", help="See `sightwise methods`.", autocompletion=method_names)
+    ],
     "role": Annotated[
         list[str] | None,
         Option(metavar="ROLE=MODEL", help=f"Another model for one of: {', '.join(ROLES)}."),
@@ -94,7 +103,7 @@ def with_settings(*without: str) -> Callable[[Callable[..., None]], Callable[...
         keyword = inspect.Parameter.KEYWORD_ONLY
         every = own + [
             inspect.Parameter(name, keyword, default=_DEFAULTS[name], annotation=annotation)
-            for name, annotation in _SETTINGS.items()
+            for name, annotation in SHARED.items()
             if name not in without
         ]
         call.__signature__ = inspect.Signature(every)  # type: ignore[attr-defined]
