@@ -49,8 +49,8 @@ def test_the_files_server_is_only_for_the_files_model(settings, cli, model, api)
     [
         ("modle = 'a'", "'modle' is no shared option"),
         ("[ask]\nport = 1", "ask has no option 'port'"),
-        ("detail = 'most'", "detail: 'most' is not one of"),
-        ("max-tokens = [1, 2]", "it takes one value"),
+        ("detail = 'most'", "--detail: "),
+        ("max-tokens = [1, 2]", "--max-tokens: "),
         ("model = a", "is not TOML"),
     ],
 )

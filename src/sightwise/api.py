@@ -8,6 +8,7 @@ import os
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol, TypeAlias, Unpack, cast, overload
 
@@ -32,11 +33,12 @@ from sightwise.operations import check_all, locate_all
 from sightwise.runs.answerer import Answerer
 from sightwise.runs.cluster import Cluster
 from sightwise.runs.frames import answer_frame
-from sightwise.runs.rows import CHOICE_SEPARATORS, read_rows
+from sightwise.runs.rows import CHOICE_SEPARATORS, REQUIRED, read_rows
 from sightwise.runs.runner import Progress, Summary, run_rows
 from sightwise.runs.sidecars import write_sidecars
 from sightwise.tables.frames import F, Frame, is_frame
-from sightwise.tables.writing import output_format
+from sightwise.tables.reading import scan_table
+from sightwise.tables.writing import XLSX_ROWS, check_xlsx_rows, output_format
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -117,6 +119,8 @@ async def run_async(
         _check_output(source := to_path(source), path)
     if choices and shape:
         raise InputError("give choices or a schema, not both")
+    if path and output_format(path) == ".xlsx" and not questions and not is_frame(source):
+        await asyncio.to_thread(_check_length, source)
     asked = [questions] if isinstance(questions, str) else questions
     rows = await asyncio.to_thread(read_rows, source, asked, split_list(choices, CHOICE_SEPARATORS))
     async with open_team(settings, batch=batch) as team:
@@ -213,6 +217,12 @@ def _check_output(source: Path, output: Path | None) -> None:
     are_there = is_local and all(map(os.path.exists, (source, output)))
     if output.samefile(source) if are_there else str(output) == str(source):
         raise InputError(f"{output} is the input; pick another output")
+
+
+def _check_length(table: Path) -> None:
+    """Counting the rows is ten times as quick as making them."""
+    if os.path.isfile(str(table)) and table.stat().st_size > XLSX_ROWS:  # noqa: PTH113
+        check_xlsx_rows(sum(1 for _ in islice(scan_table(table, REQUIRED).records, XLSX_ROWS + 1)))
 
 
 def _schema(source: SchemaLike | None) -> Schema | None:

@@ -44,7 +44,9 @@ def read_defaults(commands: Mapping[str, Any], words: list[str]) -> dict[str, di
         values = {key: value for key, value in shared.items() if key in options} | own
         if any(word.partition("=")[0] == "--model" for word in words):
             values.pop("base-url", None)  # Another model's images and key aren't for that server.
-        defaults[name] = {options[k].name: _checked(options[k], v, path) for k, v in values.items()}
+        defaults[name] = {
+            options[k].name: _checked(command, options[k], v, path) for k, v in values.items()
+        }
     return defaults
 
 
@@ -52,17 +54,14 @@ def _spelled(table: dict[str, Any]) -> dict[str, Any]:
     return {key.replace("_", "-"): value for key, value in table.items()}
 
 
-def _checked(option: Any, value: Any, path: Path) -> Any:
+def _checked(command: Any, option: Any, value: Any, path: Path) -> Any:
     if isinstance(value, dict):
         value = [f"{name}={each}" for name, each in value.items()]
     if option.name == "ray" and isinstance(value, bool):
         return "local" if value else None
-    texts = [*map(str, value if isinstance(value, list) else [value])]
+    value = [value] if option.multiple and not isinstance(value, list) else value
     try:
-        if len(texts) != 1 and not option.multiple:
-            raise typer.BadParameter("it takes one value")
-        for text in texts:
-            option.type.convert(text, option, None)
+        option.process_value(typer.Context(command), value)
     except typer.BadParameter as error:
-        raise InputError(f"{path}: {option.name.replace('_', '-')}: {error.message}") from None
-    return texts if option.multiple else texts[0]
+        raise InputError(f"{path}: {option.opts[-1]}: {error.message}") from None
+    return value

@@ -34,22 +34,21 @@ def absolute(path: Path) -> Path:
     return path if is_remote(path) else Path(os.path.abspath(path))  # noqa: PTH100 (links stay)
 
 
-@contextmanager
-def as_os_errors(path: Path) -> Iterator[None]:
-    """A bucket's client has errors of its own, such as for missing credentials."""
-    try:
-        yield
-    except Exception as error:
-        if not is_remote(path) or isinstance(error, SightwiseError | UnicodeError):
-            raise
-        cause = "no such file or bucket" if isinstance(error, FileNotFoundError) else None
-        raise OSError(0, cause or one_line(error)) from error
+def failure_of(path: Path, error: Exception) -> str | None:
+    """Why the path couldn't be used, if that is what the error means."""
+    if not is_remote(path):
+        return (error.strerror or str(error)) if isinstance(error, OSError) else None
+    if isinstance(error, FileNotFoundError):
+        return "no such file or bucket"
+    # A bucket's client has errors of its own, such as for missing credentials.
+    return None if isinstance(error, SightwiseError) else one_line(error)
 
 
 @contextmanager
 def reading_errors(path: Path) -> Iterator[None]:
     try:
-        with as_os_errors(path):
-            yield
-    except OSError as error:
-        raise InputError(f"can't read {path}: {error.strerror or one_line(error)}") from None
+        yield
+    except Exception as error:
+        if cause := failure_of(path, error):
+            raise InputError(f"can't read {path}: {cause}") from None
+        raise

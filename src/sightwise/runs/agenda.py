@@ -1,27 +1,32 @@
 """A run's rows and which are done. They wait on disk, so that memory doesn't grow with a table."""
 
+import json
 import pickle
 import sqlite3
 import tempfile
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
+from dataclasses import fields
+from functools import lru_cache
 from itertools import groupby
-from operator import itemgetter
+from operator import attrgetter, itemgetter
 from pathlib import Path
 from typing import Any
 
+from sightwise.core.places import to_path
+from sightwise.runs.fetching import Images
 from sightwise.runs.rows import Row
 from sightwise.store.database import storage_errors
 from sightwise.tables.reading import Record
 
+_FIELDS = attrgetter(*(field.name for field in fields(Row)))
 _TABLES = """
     PRAGMA journal_mode = OFF;
     CREATE TABLE rows (place INTEGER PRIMARY KEY, key TEXT, images TEXT, task BLOB, cells BLOB);
     CREATE TABLE done (key TEXT PRIMARY KEY, status TEXT) WITHOUT ROWID
 """
 _UNDONE = """
-    SELECT min(place) OVER (PARTITION BY images) AS first, key, task
+    SELECT min(place) OVER (PARTITION BY images) AS first, key, images, task
     FROM rows WHERE key NOT IN (SELECT key FROM done) ORDER BY first, place
 """
 
@@ -31,19 +36,15 @@ class Agenda:
         self._folder = Path(tempfile.gettempdir())
         # With no name, SQLite makes a file that even a kill doesn't leave behind.
         self._db = sqlite3.connect("", check_same_thread=False)
-        values = (
-            (row.key, ascii([*map(str, row.images)]), *map(pickle.dumps, _parts(row)))
-            for row in rows
-        )
         with storage_errors(self._folder):
             self._db.executescript(_TABLES)
             insert = "INSERT INTO rows VALUES (NULL, ?, ?, ?, ?)"
-            self.total = self._db.executemany(insert, values).rowcount
+            self.total = self._db.executemany(insert, map(_stored, rows)).rowcount
             self._db.execute("CREATE INDEX by_key ON rows (key)")
 
-    def find(self, key: str) -> Row | None:
-        found = self._select("SELECT task FROM rows WHERE key = ? LIMIT 1", key)
-        return next((pickle.loads(task) for (task,) in found), None)
+    def images_of(self, key: str) -> Images | None:
+        found = self._select("SELECT images FROM rows WHERE key = ? LIMIT 1", key)
+        return next((_paths(images) for (images,) in found), None)
 
     def mark(self, key: str, status: str) -> None:
         next(self._select("REPLACE INTO done VALUES (?, ?)", key, status), None)
@@ -67,9 +68,10 @@ class Agenda:
         return int(next(self._select(query))[0])
 
     def undone(self) -> Iterator[list[Row]]:
-        """Image by image, and each question once."""
+        """Image by image, and each question once. The cells stay behind."""
         for _, group in groupby(self._select(_UNDONE), itemgetter(0)):
-            yield [*map(pickle.loads, {key: task for _, key, task in group}.values())]
+            tasks = {key: (images, task) for _, key, images, task in group}.values()
+            yield [Row({}, _paths(images), *pickle.loads(task)) for images, task in tasks]
 
     def after(self, count: int) -> Iterator[tuple[str, Record, bool]]:
         """Each further row's key and cells, and whether it is done."""
@@ -86,6 +88,11 @@ class Agenda:
                 yield row
 
 
-def _parts(row: Row) -> tuple[Row, Record]:
-    """The other cells, with any reference answer, never travel with the question."""
-    return replace(row, cells={}), row.cells
+def _stored(row: Row) -> tuple[str, str, bytes, bytes]:
+    _, images, *task = _FIELDS(row)
+    return row.key, json.dumps([*map(str, images)]), pickle.dumps(task), pickle.dumps(row.cells)
+
+
+@lru_cache(1)
+def _paths(stored: str) -> Images:
+    return tuple(map(to_path, json.loads(stored)))

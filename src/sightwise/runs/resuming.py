@@ -7,7 +7,7 @@ from typing import Any
 from sightwise.core.errors import InputError
 from sightwise.core.lists import batched
 from sightwise.runs.agenda import Agenda
-from sightwise.runs.fetching import stamps
+from sightwise.runs.fetching import Images, stamps
 from sightwise.runs.rows import Row
 from sightwise.store.database import storage_errors
 from sightwise.store.journal import Entry, Journal
@@ -20,8 +20,8 @@ def resume(journal: Journal, output: Path, settings: dict[str, Any], agenda: Age
     with storage_errors(output):
         exists = output.exists()
     kept = dropped = 0
-    for entry, row, is_current in _stored(journal, agenda.find):
-        kept, dropped = kept + bool(row), dropped + (not row)
+    for entry, is_asked, is_current in _stored(journal, agenda.images_of):
+        kept, dropped = kept + is_asked, dropped + (not is_asked)
         if is_current:
             agenda.mark(entry.key, entry.status)
     conflict = _difference(journal.fact("settings"), settings) if kept or dropped else None
@@ -38,19 +38,19 @@ def resume(journal: Journal, output: Path, settings: dict[str, Any], agenda: Age
 
 def still_done(journal: Journal, rows: list[Row]) -> set[str]:
     """The keys of the rows that are done."""
-    by_key = {row.key: row for row in rows}
+    by_key = {row.key: row.images for row in rows}
     return {entry.key for entry, _, is_current in _stored(journal, by_key.get) if is_current}
 
 
 def _stored(
-    journal: Journal, find: Callable[[str], Row | None]
-) -> Iterator[tuple[Entry, Row | None, bool]]:
-    """Each result, its row if that is still there, and whether its images are unchanged."""
+    journal: Journal, images_of: Callable[[str], Images | None]
+) -> Iterator[tuple[Entry, bool, bool]]:
+    """Each result, whether its row is still there, and whether its images are unchanged."""
     for entries in batched(journal.settled(), _ENTRIES_AT_ONCE):
-        rows = [find(entry.key) for entry in entries]
-        now = stamps({row.images for row in rows if row})
-        for entry, row in zip(entries, rows, strict=True):
-            yield entry, row, row is not None and entry.stamp == now[row.images]
+        found = [images_of(entry.key) for entry in entries]
+        now = stamps({images for images in found if images is not None})
+        for entry, images in zip(entries, found, strict=True):
+            yield entry, images is not None, images is not None and entry.stamp == now[images]
 
 
 def _difference(before: dict[str, Any], now: dict[str, Any]) -> str | None:

@@ -10,7 +10,7 @@ from filelock import FileLock
 from platformdirs import user_data_path
 
 from sightwise.core.errors import StorageError
-from sightwise.core.places import as_os_errors
+from sightwise.core.places import failure_of
 
 _BUSY_SECONDS = 60
 
@@ -43,11 +43,12 @@ def connect(path: Path, tables: str, version: int) -> sqlite3.Connection:
 @contextmanager
 def storage_errors(path: Path) -> Iterator[None]:
     try:
-        with as_os_errors(path):
-            yield
-    except OSError as error:
-        raise StorageError(f"can't write {path}: {error.strerror or error}") from error
+        yield
     except sqlite3.OperationalError as error:
         raise StorageError(f"can't use {path}: {error}") from error
     except sqlite3.DatabaseError as error:
         raise StorageError(f"{path} is damaged ({error}); delete it and try again") from error
+    except Exception as error:
+        if cause := failure_of(path, error):
+            raise StorageError(f"can't write {path}: {cause}") from error
+        raise

@@ -215,18 +215,20 @@ def _from_grid(grid: Grid, required: Sequence[str], *, ragged_is_error: bool) ->
     header = [str(cell) for cell in cells]
     check_columns([name for name in header if name.strip()], required)
 
+    width = len(header)
+
     def body() -> Iterator[list[Any]]:
         for number, row in enumerate(islice(grid(), top + 1, None), top + 2):
-            if ragged_is_error and any(map(_filled, row[len(header) :])):
+            if len(row) > width and ragged_is_error and any(map(_filled, row[width:])):
                 raise InputError(
-                    f"row {number} has {len(row)} cells and the header {len(header)}; "
+                    f"row {number} has {len(row)} cells and the header {width}; "
                     "put quotes around a cell that holds the separator"
                 )
             if any(map(_filled, row)) and row != cells:
-                yield row + [""] * (len(header) - len(row))
+                yield row if len(row) >= width else row + [""] * (width - len(row))
 
     columns = {index: name for index, name in enumerate(header) if name.strip()}
-    if unnamed := set(range(len(header))) - set(columns):
+    if unnamed := set(range(width)) - set(columns):
         used = {index for row in body() for index in unnamed if _filled(row[index])}
         columns = dict(sorted((columns | {n: f"column_{n + 1}" for n in used}).items()))
     records = ({name: row[index] for index, name in columns.items()} for row in body())

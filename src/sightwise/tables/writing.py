@@ -51,11 +51,15 @@ def table_bytes(suffix: str, columns: list[str], records: list[Record]) -> bytes
     return buffer.getvalue()
 
 
+def check_xlsx_rows(count: int) -> None:
+    if count > XLSX_ROWS:
+        raise InputError(f"XLSX holds {XLSX_ROWS:,} rows at most; write .csv or .parquet")
+
+
 def check_fits_xlsx(records: Iterable[Record]) -> None:
     """A workbook would cut these short without a word."""
     for number, record in enumerate(records, 1):
-        if number > XLSX_ROWS:
-            raise InputError(f"XLSX holds {XLSX_ROWS:,} rows at most; write .csv or .parquet")
+        check_xlsx_rows(number)
         for name, value in record.items():
             if len(_text(value)) > XLSX_CELL_CHARACTERS:
                 raise InputError(
