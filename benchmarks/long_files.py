@@ -129,7 +129,7 @@ def _narration(seconds: float) -> tuple[np.ndarray, int]:
 
 
 def report(seed: int) -> tuple[list[str], list[Asked]]:
-    """Thirty pages that differ only in a name and four facts, which are asked for in other words."""
+    """Thirty pages that differ only in a name and four facts, asked for in other words."""
     chance, pages, asked = random.Random(seed), [], []
     for number, site in enumerate(chance.sample(_SITES.split(), 30), 1):
         staff, year = str(chance.randrange(20, 900)), str(chance.randrange(1950, 2020))

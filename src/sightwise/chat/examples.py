@@ -17,18 +17,19 @@ _LINES = {
         read the text; read the licence plate; read the first line; read the chart; read the label
         transcribe the recording; transcribe the speech; translate this; say that in Spanish
         say more about the second point; say whether it is safe; answer yes or no; answer briefly
-        explain the diagram; explain the joke; explain how sound travels; explain how to crop a photo
-        summarize the video; summarise the clip; outline the steps; outline the plot of the book
-        highlight the key points of the text; mark my homework; point out the errors in the code
-        draw a conclusion from the data; draw up a contract; extract the text; extract the dates
-        extract the table as json; show your reasoning; show me how to fix it; show me the formula
-        count the people; compare these images; identify the plant; find the total on the invoice
-        find the mistake; check the spelling; rate this photo; review my sketch; classify the sound
-        cut the text by half; trim the summary; shorten your answer; rewrite it politely; go on
+        explain the diagram; explain the joke; explain how sound travels
+        explain how to crop a photo; summarize the video; summarise the clip; outline the steps
+        outline the plot of the book; highlight the key points of the text; mark my homework
+        point out the errors in the code; draw a conclusion from the data; draw up a contract
+        extract the text; extract the dates; extract the table as json; show your reasoning
+        show me how to fix it; show me the formula; count the people; compare these images
+        identify the plant; find the total on the invoice; find the mistake; check the spelling
+        rate this photo; review my sketch; classify the sound; cut the text by half
+        trim the summary; shorten your answer; rewrite it politely; go on
         compose an email to the landlord; produce a report; play a word game with me; try again
         suggest music for this video; recommend a film; imagine you are a guide; solve the puzzle
-        help me with this; look at the picture; look closely at the left side; listen to this
-        hello; thanks; thank you very much; ok; no that's wrong; nice picture; that sounds good
+        help me with this; look at the picture; look closely at the left side; listen to this; hello
+        thanks; thank you very much; ok; no that's wrong; nice picture; that sounds good
         this is my drawing; here is a video of my dog; i made this image yesterday; i like the music
         the photo is from a farm; the sound is bad in this clip; my son painted this; i hear a noise
         i want to know the price; i need help with a video; i'd like a description; see the dog
@@ -36,8 +37,9 @@ _LINES = {
         label the tone of this letter; label this as spam or not; picture yourself as a critic
         the crop is wheat; zoom is broken on my camera; paint is peeling; the film was too long
         mark says it is blue; music helps me work; sound quality matters; video calls are tiring
-        draw a comparison between them; highlight the main differences; create a story about a picture
-        the man is holding a box; a cat or a dog; in one word; calculate the area of the circle
+        draw a comparison between them; highlight the main differences
+        create a story about a picture; the man is holding a box; a cat or a dog; in one word
+        calculate the area of the circle
     """,
     "speech": """
         say it out loud; say that aloud; say hello; say good morning; say this; say it to me
@@ -60,9 +62,10 @@ _LINES = {
         make an image of a spaceship; make a picture of it; make a drawing of a house
         make an icon of a cloud; design a logo for my shop; design a book cover; render a kitchen
         produce an illustration of a whale; show me a picture of a panda; show me an image of paris
-        show me how a blue rose would look; give me a photo of a forest; give me a painting of a ship
-        i want an image of a knight; i need a picture of a sandwich; i'd like a watercolour of venice
-        visualize a black hole; an image of an astronaut on a horse; picture of a duck in a hat
+        show me how a blue rose would look; give me a photo of a forest
+        give me a painting of a ship; i want an image of a knight; i need a picture of a sandwich
+        i'd like a watercolour of venice; visualize a black hole
+        an image of an astronaut on a horse; picture of a duck in a hat
     """,
     "sound": """
         make the sound of rain; make a barking noise; make some music; make a drum beat
@@ -82,41 +85,48 @@ _LINES = {
         generate a gif of a cat typing; create a video of a car driving; create an animated logo
         create a short clip showing a rocket launch; create a looping animation of rain
         animate a bouncing ball; animate this; animate a dragon breathing fire; film a sunrise
-        produce a video showing fish swimming; render a video of a spinning globe; turn it into a video
-        show me a video of a panda eating; give me a video of a waterfall; give me an animation of fire
-        i want a video of a dancer; i need a slow motion shot of a splash; a video of leaves falling
+        produce a video showing fish swimming; render a video of a spinning globe
+        turn it into a video; show me a video of a panda eating; give me a video of a waterfall
+        give me an animation of fire; i want a video of a dancer
+        i need a slow motion shot of a splash; a video of leaves falling
     """,
     "crop": """
         crop the cat; crop to the face; crop out the cup; crop the image around the man; crop it
-        crop this picture so only the tree is left; make a crop of the sign; give me a crop of the car
-        zoom in on the bird; zoom into the licence plate; zoom to the logo; close in on the flower
-        show a close-up of the watch; give me a closeup of his shoes; i want a close up of the plate
-        cut out the person; cut out the pizza from the photo; extract the horse from the image
-        isolate the vase; enlarge the ticket; blow up the corner with the door; magnify the stamp
-        show me just the dog; give me only the chair; keep only the truck; trim the photo to the table
-        i need a picture of just the phone from this image; get the part of the image with the kite
+        crop this picture so only the tree is left; make a crop of the sign
+        give me a crop of the car; zoom in on the bird; zoom into the licence plate
+        zoom to the logo; close in on the flower; show a close-up of the watch
+        give me a closeup of his shoes; i want a close up of the plate; cut out the person
+        cut out the pizza from the photo; extract the horse from the image; isolate the vase
+        enlarge the ticket; blow up the corner with the door; magnify the stamp
+        show me just the dog; give me only the chair; keep only the truck
+        trim the photo to the table; i need a picture of just the phone from this image
+        get the part of the image with the kite
     """,
     "drawing": """
-        draw a box around the dog; draw boxes on the cars; draw bounding boxes; draw a circle around it
-        draw a rectangle around each face; draw an outline of the person in the photo; box the cups
-        put a box around the ball; put boxes on all the animals; add bounding boxes for the bikes
-        highlight the spoon; highlight all the windows in the image; mark the people; mark each bird
+        draw a box around the dog; draw boxes on the cars; draw bounding boxes
+        draw a circle around it; draw a rectangle around each face
+        draw an outline of the person in the photo; box the cups; put a box around the ball
+        put boxes on all the animals; add bounding boxes for the bikes; highlight the spoon
+        highlight all the windows in the image; mark the people; mark each bird
         mark the exit on the picture; circle the mistake in the photo; circle the oranges
         outline the cat; outline every car; label the objects; label the animals in the image
-        annotate the image; annotate the trees; point out the remote on the picture; point to the cup
-        show me where the ball is; show where the boats are; locate the phone and mark it
-        detect the horses and draw them on the image; i want the signs marked; frame the clock
+        annotate the image; annotate the trees; point out the remote on the picture
+        point to the cup; show me where the ball is; show where the boats are
+        locate the phone and mark it; detect the horses and draw them on the image
+        i want the signs marked; frame the clock
     """,
     "clip": """
         cut the video from 1:00 to 1:20; cut the scene with the cat; cut out the bit where he falls
-        cut a clip of the dog from the video; clip the part with the train; clip from 10 to 20 seconds
-        clip that; trim the video to 0:05 to 0:15; trim it to the last minute; trim the audio
-        extract the part where they talk about money; extract the first 30 seconds; extract a clip
-        extract the segment about safety; give me the part with the beach; give me the scene of the car
+        cut a clip of the dog from the video; clip the part with the train
+        clip from 10 to 20 seconds; clip that; trim the video to 0:05 to 0:15
+        trim it to the last minute; trim the audio; extract the part where they talk about money
+        extract the first 30 seconds; extract a clip; extract the segment about safety
+        give me the part with the beach; give me the scene of the car
         give me a clip of where the horse appears; give me the audio between 3:00 and 4:00
-        show me the part where the man waves; show me the scene with the cake; play the bit about cats
-        play from 0:10 to 0:40; replay the moment the ball drops; save the part where it rains
-        export the section on prices; keep only the scene with the boat; grab the moment she laughs
+        show me the part where the man waves; show me the scene with the cake
+        play the bit about cats; play from 0:10 to 0:40; replay the moment the ball drops
+        save the part where it rains; export the section on prices
+        keep only the scene with the boat; grab the moment she laughs
         i want the part where the bird lands; i need an excerpt of the talk about taxes
     """,
 }

@@ -10,7 +10,8 @@ DESCRIBE = "Describe this image in one sentence."
 
 _OPENING = re.compile(
     r"^(?:i(?:'d| would)? (?:just |only )?(?:want|need|like|love)(?: to (?:see|hear))?|"
-    r"let me (?:see|hear)|(?:make|create|generate|produce|give|show|draw|render|play|get)(?: me)?) ",
+    r"let me (?:see|hear)|"
+    r"(?:make|create|generate|produce|give|show|draw|render|play|get)(?: me)?) ",
     re.IGNORECASE,
 )
 _AIMING = re.compile(
@@ -19,14 +20,15 @@ _AIMING = re.compile(
     r"^(?:circle|label|box|frame|clip|save|export|grab|pull|replay)|out|down|just|only|where|"
     r"all|each|every|is|are|appears?|"
     r"(?:an? )?(?:bounding )?(?:box(?:es)?|rectangles?|circles?) (?:around|on|for|over)|"
-    r"(?:(?:in|on|of|from) )?(?:the|this|an?) (?:cropped )?(?:image|picture|photo|video|recording|audio)|"
+    r"(?:(?:in|on|of|from) )?(?:the|this|an?) (?:cropped )?"
+    r"(?:image|picture|photo|video|recording|audio)|"
     r"(?:the|an?) (?:part|bit|scene|section|segment|moment|clip|excerpt|crop)(?: showing)?)\b",
     re.IGNORECASE,
 )
 _LINKING = re.compile(r"^(?:(?:an?|on|in|into|to|of|with|around|about|from|for)\b\s*)+", re.I)
 _ALOUD = re.compile(
-    r"\b(?:out loud|aloud|(?:in|with|by|as|using) (?:an? |your )?(?:voice|speech|audio)\b(?: message)?|"
-    r"spoken)\b",
+    r"\b(?:out loud|aloud|(?:in|with|by|as|using) (?:an? |your )?"
+    r"(?:voice|speech|audio)\b(?: message)?|spoken)\b",
     re.IGNORECASE,
 )
 _LITERAL = re.compile(r"(?:say|pronounce) (?!wh|how\b|if\b|something\b)(.+)", re.IGNORECASE)

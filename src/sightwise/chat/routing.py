@@ -70,7 +70,7 @@ def quoted(text: str) -> str | None:
 
 
 def _requests(message: str) -> list[str]:
-    """Of the first two clauses and the last. What is quoted, or pasted between them, asks nothing."""
+    """Of the first two clauses and the last. What is quoted or pasted in asks nothing."""
     masked = _QUOTED.sub(lambda found: "_" * len(found[0]), message)
     ends = [0, *(n for cut in _CLAUSE_END.finditer(masked) for n in cut.span()), len(message)]
     clauses = [message[start:end] for start, end in zip(ends[::2], ends[1::2], strict=True)]

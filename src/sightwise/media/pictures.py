@@ -9,6 +9,7 @@ from cachetools import LRUCache, cached
 from PIL import Image, ImageDraw, ImageFont
 
 from sightwise.core.digest import digest
+from sightwise.core.errors import InputError
 from sightwise.core.media import Media
 from sightwise.core.moments import clock
 from sightwise.core.region import Box, Size
@@ -63,6 +64,8 @@ def crop(media: Media, box: Box) -> Media:
 
 def page_of(media: Media, page: int) -> Media:
     assert media.document
+    if not 1 <= page <= (last := media.document.pages):
+        raise InputError(f"{media.name} has no page {page}; its last is {last}")
     picture = partial(media.document.picture, page)
     return Media(digest(media.digest, "page", page), f"page {page} of {media.name}", 0, picture)
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, replace
+from itertools import islice
 
 from sightwise.core.answer import Answer
 from sightwise.core.media import Media
@@ -50,6 +51,11 @@ async def read(trace: Trace, media: Sequence[Media], query: str) -> Reading:
         texts.append(excerpt.text)
         notes.append(f"{one.name}: {excerpt.note}" if media[1:] and excerpt.note else excerpt.note)
         answers += filter(None, [excerpt.answer])
+    if chat := trace.chat:  # Images stay in their turns, and excerpts go with the question.
+        shown.sort(key=lambda pair: bool(pair[1].area))
+        kinds = iter([one.kind for one in media])
+        turns = (t._replace(images=[*islice(kinds, t.images)].count("image")) for t in chat.turns)
+        trace = replace(trace, chat=replace(chat, turns=tuple(turns)))
     if (
         trace.settings.detail == "auto"
         and sum(bool(p.area) for _, p in shown) > _MOST_AT_FULL_DETAIL

@@ -1,8 +1,7 @@
 """The pages, frames and words of a long file that a question needs."""
 
-import asyncio
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import TypeVar
 
 from sightwise.core import moments
@@ -11,9 +10,9 @@ from sightwise.core.errors import InputError
 from sightwise.core.media import Media
 from sightwise.core.moments import clock
 from sightwise.core.region import Region
-from sightwise.media.pictures import page_of, picture_at, size_of
+from sightwise.media.pictures import page_of
 from sightwise.methods.passages import Passage, print_in, relevance, speech_in
-from sightwise.methods.sightings import appearances, best_of_each_scene, sightings
+from sightwise.methods.sightings import appearances, best_of_each_scene, sightings, whole_picture
 from sightwise.models.trace import Trace
 
 T = TypeVar("T")
@@ -57,13 +56,13 @@ async def _of_document(trace: Trace, media: Media, query: str, allowed: Allowanc
     assert media.document
     last = media.document.pages
     pages = moments.named_pages(query, last)[: allowed.overview_pictures]
-    if beyond := [page for page in pages if not 1 <= page <= last]:
-        raise InputError(f"{media.name} has no page {beyond[0]}; its last is {last}")
+    for page in pages:
+        page_of(media, page)  # It refuses one that isn't there, before any is read.
     passages = await print_in(trace, media)
     if not pages and moments.is_about_the_whole(query):
         quoted = _spread_within(passages, allowed.overview_characters)
         shown = [1] if quoted else _spread(range(1, last + 1), allowed.overview_pictures)
-        places = [await _place(media, page=page) for page in shown]
+        places = [await whole_picture(media, page=page) for page in shown]
         used = len({*shown, *(passage.start for passage in quoted)})
         share = "all" if quoted and len(quoted) == len(passages) else f"parts of {used}"
         return Excerpt(tuple(places), _quote(media, quoted), f"From {share} of its {last} pages.")
@@ -74,7 +73,7 @@ async def _of_document(trace: Trace, media: Media, query: str, allowed: Allowanc
     if allowed is _LOCAL:
         scores = [s if p.start in pages else -1 for p, s in zip(passages, scores, strict=True)]
     quoted = _best_within(passages, scores, allowed.characters)
-    places = [await _place(media, page=page) for page in pages]
+    places = [await whole_picture(media, page=page) for page in pages]
     if moments.asks_which_page(query):
         return Excerpt(tuple(places[:1]), answer=Answer("answered", str(pages[0])))
     note = f"From page{'s' * bool(pages[1:])} {', '.join(map(str, pages))} of {last}."
@@ -104,7 +103,10 @@ async def _of_recording(trace: Trace, media: Media, query: str, allowed: Allowan
     is_of_speech = moments.is_about_speech(query) or not is_video
     if moments.asks_when(query):
         if places := await moment_of(trace, media, thing := moments.sought(query), is_of_speech):
-            return Excerpt(tuple(places), answer=Answer("answered", clock(places[0].time or 0)))
+            return Excerpt(
+                tuple(places),
+                answer=Answer("answered", clock(places[0].time or 0), places[0].score),
+            )
         return Excerpt(answer=Answer("abstained", error=f"{thing!r} wasn't found in {media.name}"))
     passages, time = await speech_in(trace, media), moments.named_time(query)
     if time is not None and time <= length:
@@ -129,7 +131,7 @@ async def _of_recording(trace: Trace, media: Media, query: str, allowed: Allowan
         times = [still.time for still in sorted(stills, reverse=True)[: allowed.pictures]]
         if first and is_of_speech:
             times = [(first.start + first.end) / 2, *times[1:]]
-    places = [await _place(media, time=round(time, 3)) for time in times if is_video]
+    places = [await whole_picture(media, time=round(time, 3)) for time in times if is_video]
     if is_of_speech and quoted:
         places.insert(0, _said(first or quoted[0]))
     frames = [f"the picture at {', '.join(map(clock, times))}"] * is_video
@@ -145,16 +147,7 @@ async def moment_of(trace: Trace, media: Media, thing: str, is_of_speech: bool) 
         scores = await relevance(trace, passages, moments.topic(thing))
         is_found = max(scores, default=0) >= _RELEVANT
         return [_said(passages[scores.index(max(scores))])] if is_found else []
-    return [
-        replace(await _place(media, time=still.time), label=thing, score=chance)
-        for still, chance in await appearances(trace, media, thing)
-    ]
-
-
-async def _place(media: Media, page: int | None = None, time: float | None = None) -> Region:
-    size = await asyncio.to_thread(size_of, picture_at(media, page, time))
-    label = f"page {page}" if page else clock(time or 0)
-    return Region(label, (0, 0, *size), page=page, time=time)
+    return await appearances(trace, media, thing)
 
 
 def _said(passage: Passage) -> Region:

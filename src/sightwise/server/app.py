@@ -19,7 +19,7 @@ from sightwise.core.errors import InputError
 from sightwise.core.settings import Settings
 from sightwise.core.version import __version__
 from sightwise.models.team import Team, open_team
-from sightwise.server import chat, job_routes, limits, native
+from sightwise.server import chat, conversations, job_routes, limits, native
 from sightwise.server.errors import Failure, handle_errors
 from sightwise.server.guard import Guard, is_loopback
 from sightwise.server.jobs import Jobs
@@ -29,7 +29,10 @@ from sightwise.server.service import Service
 DRAIN_SECONDS = 120
 
 _PAGE = Path(__file__).parent / "page"
-_POLICY = "default-src 'self'; img-src 'self' blob: data:; base-uri 'none'; form-action 'none'"
+_POLICY = (
+    "default-src 'self'; img-src 'self' blob: data:; media-src blob:; base-uri 'none'; "
+    "form-action 'none'"
+)
 _SHORTEST_KEY = 8
 
 
@@ -42,6 +45,7 @@ def create_app(team: Team, key: str | None = None, queue: int = limits.QUEUE) ->
         jobs = Jobs(service)
         yield {"service": service, "jobs": jobs}
         await jobs.stop()
+        service.uploads.close()
 
     app = FastAPIOffline(
         redoc_url=None,
@@ -53,7 +57,7 @@ def create_app(team: Team, key: str | None = None, queue: int = limits.QUEUE) ->
     )
     # The guard checks the key. This only tells the OpenAPI page to ask for it.
     documented = [Depends(HTTPBearer(auto_error=False))] if key else []
-    for module in (chat, native, job_routes):
+    for module in (chat, native, conversations, job_routes):
         app.include_router(module.router, dependencies=documented)
     app.mount("/page", StaticFiles(directory=_PAGE))
     app.add_middleware(Guard, key=key, queue=queue, metrics=metrics)

@@ -21,7 +21,7 @@ from sightwise.models.trace import Trace
 from sightwise.server.chat_request import ChatRequest
 from sightwise.server.errors import RefusedError
 from sightwise.server.events import event_stream, json_response
-from sightwise.server.inputs import images_from, schema_from
+from sightwise.server.inputs import schema_from
 from sightwise.server.service import Service, Shared, as_written
 
 PREFIX = "sightwise/"
@@ -49,7 +49,7 @@ async def chat_completions(body: ChatRequest, service: Shared) -> Response:
     method, (text, chat) = _method_named(body.model, service), body.conversation()
     is_plain = method is _plain
     schema = schema_from(body.response_format.document)
-    media = await images_from([image.url for image in body.images])
+    media = await service.uploads.media([url for message in body.messages for url in message.files])
     question = Question(media, text if text.strip() or not media else "Describe it.", schema=schema)
     ask = partial(
         service.answer,

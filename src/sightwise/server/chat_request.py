@@ -49,8 +49,55 @@ class ImagePart(Body):
     type: Literal["image_url"]
     image_url: ImageUrl
 
+    @property
+    def url(self) -> str:
+        return self.image_url.url
 
-Part = Annotated[TextPart | ImagePart, Field(discriminator="type")]
+
+class VideoUrl(Body):
+    url: DataUrl
+
+
+class VideoPart(Body):
+    type: Literal["video_url"]
+    video_url: VideoUrl
+
+    @property
+    def url(self) -> str:
+        return self.video_url.url
+
+
+class Audio(Body):
+    data: str
+    format: str = ""
+
+
+class AudioPart(Body):
+    type: Literal["input_audio"]
+    input_audio: Audio
+
+    @property
+    def url(self) -> str:
+        return f"data:;base64,{self.input_audio.data}"
+
+
+class FileData(Body):
+    file_data: DataUrl
+    filename: str = ""
+
+
+class FilePart(Body):
+    type: Literal["file"]
+    file: FileData
+
+    @property
+    def url(self) -> str:
+        return self.file.file_data
+
+
+Part = Annotated[
+    TextPart | ImagePart | VideoPart | AudioPart | FilePart, Field(discriminator="type")
+]
 
 
 class Message(Body):
@@ -70,11 +117,15 @@ class Message(Body):
     def images(self) -> list[ImageUrl]:
         return [part.image_url for part in self.content if isinstance(part, ImagePart)]
 
+    @property
+    def files(self) -> list[str]:
+        return [part.url for part in self.content if not isinstance(part, TextPart)]
+
     def turn(self) -> Turn:
-        if self.images and self.role != "user":
+        if self.files and self.role != "user":
             raise InputError("only a user's message may hold images")
         text = "\n".join(part.text for part in self.content if isinstance(part, TextPart))
-        return Turn("system" if self.role == "developer" else self.role, text, len(self.images))
+        return Turn("system" if self.role == "developer" else self.role, text, len(self.files))
 
 
 class JsonSchema(Body):

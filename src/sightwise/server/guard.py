@@ -12,6 +12,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from sightwise.server import limits
 from sightwise.server.errors import RefusedError, response_for
 from sightwise.server.metrics import Metrics
+from sightwise.server.uploads import check_upload_size
 
 _CLIENT_LEFT = 499
 _KEYED = ("/v1/", "/metrics")
@@ -87,15 +88,21 @@ class Guard:
         self, scope: Scope, headers: Headers, receive: Receive, send: Send
     ) -> None:
         stated = int(headers.get("content-length") or 0)
-        _check_size(stated)
-        # A body of unstated length may be the longest.
-        held = limits.MAX_BODY_BYTES if "transfer-encoding" in headers else stated
+        if is_upload := scope["path"] == "/v1/uploads":  # It goes to disk as it comes.
+            check_upload_size(stated)
+            held = 0
+        else:
+            _check_size(stated)
+            # A body of unstated length may be the longest.
+            held = limits.MAX_BODY_BYTES if "transfer-encoding" in headers else stated
         if self._queued >= self._most_queued or self._held_bytes + held > limits.MAX_HELD_BYTES:
             raise RefusedError(429, "the queue is full; try again shortly", code="queue_full")
         self._queued += 1
         self._held_bytes += held
         try:
-            if body := await _whole_body(receive):
+            if is_upload:
+                await self._app(scope, receive, send)
+            elif body := await _whole_body(receive):
                 await self._until_the_client_leaves(scope, body, receive, send)
         finally:
             self._queued -= 1

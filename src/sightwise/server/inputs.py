@@ -1,9 +1,8 @@
-"""What requests are made of. An image is only ever its own bytes: never a path, never a URL."""
+"""What requests are made of. A file is only ever its own bytes: never a path, never a URL."""
 
-import asyncio
 import base64
 import json
-from collections.abc import Sequence
+from pathlib import Path
 from typing import Annotated, Any
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
@@ -12,11 +11,13 @@ from sightwise.core.errors import InputError
 from sightwise.core.media import Media
 from sightwise.core.schema import Schema
 from sightwise.media.decoding import open_image
-from sightwise.media.loading import from_bytes
+from sightwise.media.loading import load_media
 from sightwise.server import limits
 
 Text = Annotated[str, Field(min_length=1, max_length=limits.MAX_CHARACTERS)]
-DataUrl = Annotated[str, Field(min_length=1, description="`data:image/jpeg;base64,...`")]
+DataUrl = Annotated[
+    str, Field(min_length=1, description="`data:image/jpeg;base64,...`, or an upload's `url`")
+]
 ReplyTokens = Annotated[int, Field(ge=1, le=limits.MAX_REPLY_TOKENS)]
 Choices = Annotated[
     list[Annotated[str, Field(min_length=1, max_length=1000)]], Field(max_length=1000)
@@ -36,15 +37,6 @@ class Body(BaseModel):
         )
 
 
-async def images_from(urls: Sequence[str]) -> tuple[Media, ...]:
-    if len(urls) > limits.MAX_IMAGES:
-        raise InputError(f"a request takes up to {limits.MAX_IMAGES} images, not {len(urls)}")
-    names = [f"image {number}" for number in range(1, len(urls) + 1)]
-    return await asyncio.to_thread(
-        lambda: tuple(map(image_from, map(url_bytes, urls, names), names))
-    )
-
-
 def url_bytes(url: str, name: str) -> bytes:
     header, _, encoded = url.partition(",")
     if not (header[:5].lower() == "data:" and header.lower().endswith(";base64")):
@@ -57,13 +49,17 @@ def url_bytes(url: str, name: str) -> bytes:
         raise InputError(f"{name} is not valid base64") from None
 
 
-def image_from(data: bytes, name: str) -> Media:
-    with open_image(data, name) as image:
-        if image.width * image.height > limits.MAX_PIXELS:
-            raise InputError(
-                f"{name} is too large: the limit is {limits.MAX_PIXELS // 10**6} million pixels"
-            )
-    return from_bytes(data, name)
+def media_from(source: Path | bytes, name: str) -> Media:
+    """`source` is never a path that a client named."""
+    if (media := load_media(source, name)).kind == "image":
+        with open_image(
+            source if isinstance(source, bytes) else source.read_bytes(), name
+        ) as image:
+            if image.width * image.height > limits.MAX_PIXELS:
+                raise InputError(
+                    f"{name} is too large: the limit is {limits.MAX_PIXELS // 10**6} million pixels"
+                )
+    return media
 
 
 def schema_from(document: dict[str, Any] | None) -> Schema | None:

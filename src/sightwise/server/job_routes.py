@@ -1,6 +1,7 @@
 """The routes for bulk jobs, and for reading stored evaluations."""
 
 import asyncio
+import re
 from collections.abc import AsyncIterator
 from contextlib import suppress
 from pathlib import Path
@@ -9,10 +10,11 @@ from typing import Annotated, Any, Literal
 from fastapi import APIRouter, Depends, Query, Request, Response
 from pydantic import Field
 
+from sightwise.core.errors import InputError
 from sightwise.core.question import Question
 from sightwise.core.settings import Detail
 from sightwise.evals.stored import StoredRun, find_run, list_runs
-from sightwise.media.loading import load_image
+from sightwise.media.loading import load_media
 from sightwise.media.pictures import small_jpeg
 from sightwise.server import limits
 from sightwise.server.errors import RefusedError
@@ -166,9 +168,11 @@ async def run_image(id: str, row: int) -> Response:
 
 
 def _stored(id: str) -> StoredRun:
-    if id not in {result.run for result in list_runs()}:
-        raise RefusedError(404, "there is no such run")
-    return find_run(id)
+    """By its whole id alone: `find_run` also takes a part of one, or a path."""
+    with suppress(InputError):
+        if re.fullmatch(r"[^/\\]+(?<!\.sqlite)", id) and (run := find_run(id)).result.run == id:
+            return run
+    raise RefusedError(404, "there is no such run")
 
 
 def _page(records: list[dict[str, Any]], offset: int, limit: int) -> Response:
@@ -177,5 +181,5 @@ def _page(records: list[dict[str, Any]], offset: int, limit: int) -> Response:
 
 
 async def _thumbnail(path: Path) -> Response:
-    data, _ = await asyncio.to_thread(lambda: small_jpeg(load_image(path), _THUMBNAIL_EDGE))
+    data, _ = await asyncio.to_thread(lambda: small_jpeg(load_media(path), _THUMBNAIL_EDGE))
     return Response(data, media_type="image/jpeg")

@@ -19,7 +19,7 @@ from sightwise.runs.rows import Row
 from sightwise.runs.scheduling import answer_rows
 from sightwise.server import limits
 from sightwise.server.errors import RefusedError
-from sightwise.server.inputs import image_from
+from sightwise.server.inputs import media_from
 from sightwise.server.service import Service
 from sightwise.store.database import home, storage_errors
 from sightwise.store.files import replace_file
@@ -48,7 +48,7 @@ class Job:
         if images >= most or size + len(data) > limits.MAX_JOB_BYTES:
             gigabytes = limits.MAX_JOB_BYTES // 10**9
             raise RefusedError(413, f"this job takes up to {most:,} images and {gigabytes} GB")
-        file = image_from(data, name).digest  # The client's name for it is never a path here.
+        file = media_from(data, name).digest  # The client's name for it is never a path here.
         if (before := self.journal.fact(f"image {name}")) not in (None, file):
             raise RefusedError(409, f"the job has another image named {name}")
         if not before:

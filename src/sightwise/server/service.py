@@ -15,6 +15,7 @@ from sightwise.methods.registry import METHODS, Method, find_method
 from sightwise.models.team import Team
 from sightwise.runs.answerer import Answerer
 from sightwise.server.metrics import Metrics
+from sightwise.server.uploads import Uploads
 
 T = TypeVar("T")
 
@@ -23,6 +24,7 @@ class Service:
     def __init__(self, team: Team, metrics: Metrics) -> None:
         self.team = team
         self.metrics = metrics
+        self.uploads = Uploads()
         self.default = team.settings.method
         self._default_method = find_method(self.default)
         self._by_name = METHODS.all()

@@ -1,27 +1,24 @@
-// One question about some images, by one method or by two side by side.
+// One question about some files, by one method or by two side by side.
 
 import { $, guarded, listOf, tell } from "./dom.js";
 import { Panel } from "./evidence.js";
-import { call, dataUrl, events } from "./server.js";
+import { onFiles, upload } from "./files.js";
+import { events } from "./server.js";
 
 const form = $("#asking");
 let loading = Promise.resolve([]);
 let running = new AbortController();
 
 async function prepared(file) {
-  const response = await call("preview", { body: file }).catch((error) => {
-    throw new Error(error.message.replace("the image", file.name));
-  });
-  const [width, height] = response.headers.get("X-Image-Size").split(" ");
-  const [url, preview] = await Promise.all([file, await response.blob()].map(dataUrl));
-  return { name: file.name, url, preview, width, height };
+  const { id, url, name, kind } = await upload(file);
+  const at = (place) => picture(`uploads/${id}/picture`, place);
+  return { name, url, kind, at, ...(kind === "audio" ? {} : await at()) };
 }
 
 async function take(files) {
   if (!files.length) return;
   tell("");
   running.abort();
-  location.hash = "ask";
   $("#answers").replaceChildren();
   const images = await (loading = Promise.all([...files].map(prepared)));
   $("#answers").replaceChildren(new Panel(images).node);
@@ -33,7 +30,7 @@ async function answer(panel, json, signal) {
   panel.write("");
   try {
     for await (const event of events("ask", { json, signal })) {
-      if (event.answer) panel.show(event.answer);
+      if (event.answer) await panel.show(event.answer);
       else panel.write(event.text);
     }
   } catch (error) {
@@ -44,7 +41,7 @@ async function answer(panel, json, signal) {
 
 async function ask() {
   const images = await loading;
-  if (!images.length) throw new Error("Add an image first.");
+  if (!images.length) throw new Error("Add a file first.");
   tell("");
   running.abort();
   running = new AbortController();
@@ -57,7 +54,4 @@ async function ask() {
 }
 
 form.addEventListener("submit", guarded(ask));
-form.images.addEventListener("change", guarded(() => take(form.images.files)));
-document.addEventListener("paste", guarded((event) => take(event.clipboardData.files)));
-$("#view-ask").addEventListener("dragover", (event) => event.preventDefault());
-$("#view-ask").addEventListener("drop", guarded((event) => (event.preventDefault(), take(event.dataTransfer.files))));
+onFiles($("#view-ask"), form.images, take);

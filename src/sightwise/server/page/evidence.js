@@ -1,15 +1,18 @@
 // An answer over its images. A box lights up with the words that name it, and they with it.
 
 import { html, shown, sureness, svg } from "./dom.js";
+import { hasBox, placeOf } from "./files.js";
 
 const BOX_IN_TEXT = String.raw`(?: \[(\d+), (\d+), (\d+), (\d+)\])?`;
 
+const keyOf = ({ image, page, time }) => [image, page, time].join();
+const frame = ({ preview, width, height }, name) =>
+  svg("svg", { viewBox: `0 0 ${width} ${height}`, role: "img", "aria-label": name }, svg("image", { href: preview, width, height }));
+
 export class Panel {
   constructor(images, title) {
-    this.frames = images.map(({ preview, width, height, name }) =>
-      svg("svg", { viewBox: `0 0 ${width} ${height}`, role: "img", "aria-label": name },
-        svg("image", { href: preview, width, height })),
-    );
+    this.files = images;
+    this.frames = images.map((file) => (file.preview ? frame(file, file.name) : html("p", {}, html("small", {}, file.name))));
     this.text = html("p", { class: "answer", "aria-live": "polite" });
     this.more = html("div", {});
     const heading = title && html("h2", {}, title);
@@ -22,20 +25,36 @@ export class Panel {
     this.text.setAttribute("aria-busy", isBusy);
   }
 
-  show(answer) {
-    const { evidence, explanation, error, status } = answer;
+  async show(answer) {
+    const { explanation, error, status } = answer;
+    const frames = await this.#framesOf(answer.evidence.filter(hasBox));
+    const evidence = answer.evidence.filter((region) => hasBox(region) && region.label !== placeOf(region));
+    const quotes = answer.evidence.filter((region) => !hasBox(region) && "time" in region);
     this.write(status === "answered" ? shown(answer.prediction) : `(${status})`, false);
-    this.boxes = evidence.map((region) => ({ region, node: this.#draw(region), words: [] }));
+    this.boxes = evidence.map((region) => ({ region, node: this.#draw(region, frames.get(keyOf(region))), words: [] }));
     const why = explanation && html("p", { class: "why" }, this.#linked(explanation));
     const unnamed = Map.groupBy(this.boxes.filter((box) => !box.words.length), (box) => box.region.label);
     const labels = [...unnamed].flatMap(([label, boxes]) => [this.#word(label, boxes), " "]);
     this.more.replaceChildren(
-      ...[why, unnamed.size && html("p", {}, labels), error && html("p", {}, error), details(answer)].filter(Boolean),
+      ...[why, ...quotes.map((said) => html("blockquote", {}, `${placeOf(said)} ${said.label}`)), unnamed.size && html("p", {}, labels), error && html("p", {}, error), details(answer)].filter(Boolean),
     );
   }
 
-  #draw({ image, label, polygon, box: [x, y, right, bottom] }) {
-    const frame = this.frames[image];
+  /** A document or a video gives way to the pages or frames that the answer rests on. */
+  async #framesOf(regions) {
+    const frames = new Map();
+    for (const region of regions.filter((one, n) => regions.findIndex((r) => keyOf(r) === keyOf(one)) === n)) {
+      const [file, first, place] = [this.files[region.image], this.frames[region.image], placeOf(region)];
+      const own = place ? frame(await file.at(region), `${file.name}, ${place}`) : first;
+      frames.set(keyOf(region), own);
+      if (!place) continue;
+      first.before(html("figure", {}, own, html("figcaption", {}, place)));
+      first.setAttribute("hidden", "");
+    }
+    return frames;
+  }
+
+  #draw({ label, polygon, box: [x, y, right, bottom] }, frame) {
     const size = Math.max(frame.viewBox.baseVal.width, frame.viewBox.baseVal.height) / 28;
     const outline = polygon
       ? svg("polygon", { points: polygon.join(" ") })

@@ -4,12 +4,14 @@ import { $, guarded, html, listOf, shown, tell } from "./dom.js";
 import { showRows } from "./rows.js";
 import { call, data, pause } from "./server.js";
 
-const IMAGE_NAME = /\.(avif|bmp|gif|hei[cf]|jfif|jpe?g?|mpo|png|tiff?|webp)$/i;
 const [form, view] = [$("#starting"), $("#job")];
 let current;
+let suffixes = [];
+
+export const takeSuffixes = (known) => (suffixes = known);
 
 const inFolder = (file) => file.webkitRelativePath.split("/").slice(1).join("/");
-const chosen = () => [...form.folder.files].filter((f) => IMAGE_NAME.test(f.name) && !/(^|\/)\./.test(inFolder(f)));
+const chosen = () => [...form.folder.files].filter((f) => suffixes.some((end) => f.name.toLowerCase().endsWith(end)) && !/(^|\/)\./.test(inFolder(f)));
 
 function progress(value, max, text) {
   view.hidden = false;
@@ -19,7 +21,7 @@ function progress(value, max, text) {
 
 async function start() {
   const files = chosen();
-  if (!files.length) throw new Error("Pick a folder that holds images.");
+  if (!files.length) throw new Error("Pick a folder that holds images, PDFs or recordings.");
   tell("");
   const { questions, choices, method } = Object.fromEntries(new FormData(form));
   const { id } = await data("jobs", { json: { questions: listOf(questions, "\n"), choices: listOf(choices, ","), method } });
@@ -86,7 +88,7 @@ async function resume() {
 }
 
 form.addEventListener("submit", guarded(start));
-form.folder.addEventListener("change", () => ($(".drop span", form).textContent = `${chosen().length} images`));
+form.folder.addEventListener("change", () => ($(".drop span", form).textContent = `${chosen().length} files`));
 for (const [id, handler] of Object.entries({ download, delete: remove, continue: resume })) {
   $(`#${id}`).addEventListener("click", guarded(handler));
 }
