@@ -46,7 +46,7 @@ def turned(paths: list[Path], table: Path, copies: int) -> Path:
 
 
 def named(paths: list[Path], table: Path) -> Path:
-    """Model-labelled: the largest thing that the detector is sure of, and whether it sees people."""
+    """Model-labelled: the largest thing that the detector is sure of, and if it sees people."""
 
     async def label() -> list[tuple[str, ...]]:
         rows = [("image", "question", "answer")]

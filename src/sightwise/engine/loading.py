@@ -10,8 +10,7 @@ import transformers
 from torch import nn
 
 from sightwise.core.errors import ModelError, SightwiseError, one_line
-from sightwise.core.extras import require
-from sightwise.core.request import Request
+from sightwise.core.request import Kind, Request
 from sightwise.core.settings import Precision
 from sightwise.engine.blip_runner import BlipRunner
 from sightwise.engine.box_runners import DetectorRunner, FinderRunner, SegmenterRunner
@@ -21,6 +20,7 @@ from sightwise.engine.embedder import EmbedderRunner
 from sightwise.engine.families import FAMILIES, Family
 from sightwise.engine.generate_runner import GenerateRunner
 from sightwise.engine.hardware import Plan, choose, detect
+from sightwise.engine.imports import import_peft
 from sightwise.engine.kinds import read_kind
 from sightwise.engine.linears import PackedLinear, replace_linears
 from sightwise.engine.one_pass import OneImageRunner
@@ -69,10 +69,7 @@ def load_model(folder: Path, dtype: torch.dtype, **options: Any) -> Any:
             base_folder(folder), dtype=dtype, use_kernels=False, trust_remote_code=False, **options
         )
         if base_folder(folder) != folder:
-            require("tune", "peft")
-            from peft import PeftModel
-
-            model = PeftModel.from_pretrained(model, folder).merge_and_unload()
+            model = import_peft().PeftModel.from_pretrained(model, folder).merge_and_unload()
     return model.requires_grad_(False)
 
 
@@ -130,7 +127,7 @@ def _load(folder: Path, precision: Precision, kept: int) -> Runner:
     return _load_as(folder, kind, model_type, precision, kept)
 
 
-def _load_as(folder: Path, kind: str, model_type: str, precision: Precision, kept: int) -> Runner:
+def _load_as(folder: Path, kind: Kind, model_type: str, precision: Precision, kept: int) -> Runner:
     family = FAMILIES.get(model_type)
     if precision == "int8" and not family:
         if kind in ("vision", "text"):

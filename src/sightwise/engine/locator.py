@@ -12,6 +12,7 @@ import torch
 from torch import Tensor, nn
 
 from sightwise.core.searches import MOST_NAMES, Search
+from sightwise.engine.blocks import in_blocks
 from sightwise.engine.proposals import CHANNELS, DESCRIPTION, WAVES, Proposer, Scene, waves
 
 LOCATIONS = 129
@@ -58,26 +59,32 @@ class _Row:
         self.labels += [(p, image, kind, query, o) for p, o in zip(positions, owners, strict=True)]
         return slice(len(self.labels) - len(part), len(self.labels))
 
-    def run(self, decoder: Any) -> Tensor:
+    def run(self, decoder: Any | None) -> Tensor:
         """Returns each token's last state beside its input: [tokens, 2 * width]."""
         inputs = torch.cat([part.float() for part in self.parts])
-        position, image, kind, query, owner = torch.tensor(self.labels, device=inputs.device).T
-
-        def same(label: Tensor) -> Tensor:
-            return label[:, None] == label
-
-        is_slot = (kind == _SLOT)[:, None]
-        is_earlier = position[:, None] >= position
-        sees = (kind == _START) | (kind == _OBJECT) & (is_slot | same(kind))
-        sees |= same(query) & is_earlier & ((kind == _WORD) | (kind == _SLOT) & same(owner))
-        hidden = decoder(
-            inputs_embeds=inputs[None].to(decoder.get_input_embeddings().weight.dtype),
-            position_ids=position[None],
-            attention_mask=(sees & same(image))[None, None],
-            use_cache=False,
-        )[0][0]
-        both = torch.stack([hidden.float(), inputs], 1)
+        hidden = torch.zeros_like(inputs)
+        if decoder:
+            labels = torch.tensor(self.labels, device=inputs.device)
+            images = labels.split(labels[:, 1].unique(return_counts=True)[1].tolist())
+            hidden = decoder(
+                inputs_embeds=inputs[None].to(decoder.get_input_embeddings().weight.dtype),
+                position_ids=labels[None, :, 0],
+                use_cache=False,
+                **in_blocks(decoder, [_mask(*labels.T) for labels in images]),
+            )[0][0].float()
+        both = torch.stack([hidden, inputs], 1)
         return nn.functional.layer_norm(both, both.shape[-1:]).flatten(1)
+
+
+def _mask(position: Tensor, _: Tensor, kind: Tensor, query: Tensor, owner: Tensor) -> Tensor:
+    """Objects see each other, words the words before, and slots both and their object's slots."""
+
+    def same(label: Tensor) -> Tensor:
+        return label[:, None] == label
+
+    is_own = (kind == _WORD) | (kind == _SLOT) & same(owner)
+    sees = (kind == _START) | (kind == _OBJECT) & ((kind == _SLOT)[:, None] | same(kind))
+    return sees | same(query) & (position[:, None] >= position) & is_own
 
 
 class Locator(nn.Module):
@@ -95,9 +102,13 @@ class Locator(nn.Module):
         self.name_out = _mlp(2 * width, _KEY_WIDTH, _KEY_WIDTH)
         self.class_out = _mlp(2 * width, _KEY_WIDTH, _KEY_WIDTH)
         self.location_out = _mlp(2 * width, _KEY_WIDTH, 2 * WAVES)
+        for head in (self.name_out, self.class_out, self.location_out):
+            nn.init.zeros_(head[0].weight[:, :width])  # So that the layers can join in later.
 
-    def forward(self, decoder: Any, tokenizer: Any, images: Sequence[Asked]) -> list[Filled]:
-        """One for each query, in order."""
+    def forward(
+        self, decoder: Any, tokenizer: Any, images: Sequence[Asked], *, layers: bool = True
+    ) -> list[Filled]:
+        """One for each query, in order. A warm-up leaves out the language model's layers."""
 
         def words(text: str) -> Tensor:
             ids = tokenizer(text, add_special_tokens=False, split_special_tokens=True).input_ids
@@ -125,7 +136,7 @@ class Locator(nn.Module):
                 owners = [number for number in placed for _ in prior]
                 places = row.add(slots, [at + 1] * len(slots), n, _SLOT, q, own=owners)
                 spans.append((written[1:-1], classes, places, prior))
-        states = row.run(decoder)
+        states = row.run(decoder if layers else None)
         return [self._read(states, *parts) for parts in spans]
 
     def places(self, boxes: Tensor, locations: Tensor) -> Tensor:
@@ -170,5 +181,5 @@ def _frames(boxes: Tensor, coordinates: int) -> tuple[Tensor, Tensor]:
     return centres.repeat(1, coordinates // 2), sizes.repeat(1, coordinates // 2)
 
 
-def _mlp(before: int, between: int, after: int) -> nn.Module:
+def _mlp(before: int, between: int, after: int) -> Any:
     return nn.Sequential(nn.Linear(before, between), nn.GELU(), nn.Linear(between, after))

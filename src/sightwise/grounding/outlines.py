@@ -4,7 +4,6 @@ import asyncio
 import json
 import math
 from dataclasses import replace
-from functools import partial
 
 from sightwise.core.errors import InputError
 from sightwise.core.media import Media
@@ -27,12 +26,11 @@ async def outlined(trace: Trace, image: Media, region: Region, count: int) -> Re
     """It has no polygon if the segmenter sees nothing in the box."""
     width, height = size = await asyncio.to_thread(size_of, image)
     box = [round(corner / size[n % 2], 4) for n, corner in enumerate(region.box)]
-    ask = partial(trace.ask, "outline", [image], **SETTING_FREE)
+    prompt, fields = json.dumps(box), {"role": "segmenter"}
     if "segmenter" not in trace.settings.roles and await has_location_tokens(trace):
-        name = " ".join(region.label.split())
-        reply = await ask(name, role="detector", instruction=json.dumps([box, count]))
-    else:
-        reply = await ask(json.dumps(box), role="segmenter")
+        prompt = " ".join(region.label.split())
+        fields = {"role": "detector", "instruction": json.dumps([box, count])}
+    reply = await trace.ask("outline", [image], prompt, **fields | SETTING_FREE)
     left, top, right, bottom = region.box
     points = [
         (min(max(x * width, left), right), min(max(y * height, top), bottom))

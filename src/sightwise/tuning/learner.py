@@ -14,6 +14,7 @@ from transformers import BitsAndBytesConfig
 from transformers.pytorch_utils import Conv1D
 from trl.trainer.utils import disable_dropout_in_model, selective_log_softmax
 
+from sightwise.engine.blocks import in_blocks
 from sightwise.engine.checkpoints import base_folder
 from sightwise.engine.families import FAMILIES, Family, Features
 from sightwise.engine.kinds import read_kind
@@ -102,7 +103,7 @@ class Learner:
             ids,
             [image for _, seen in groups for image in seen],
             position_ids=torch.cat(positions, -1),
-            attention_mask=torch.block_diag(*masks)[None, None].to(self.device),
+            **in_blocks(self.family.decoder, masks),
         )
         wanted = hidden[[place for some in sources for place in some]]
         return list(wanted.split([*map(len, sources)]))
@@ -110,7 +111,7 @@ class Learner:
     def _alone(self, line: Line, seen: list[Features]) -> Tensor:
         return self._forward(line.ids[:-1], seen)[line.start - 1 :]
 
-    def _forward(self, ids: list[int], seen: list[Features], **layout: Tensor) -> Tensor:
+    def _forward(self, ids: list[int], seen: list[Features], **layout: Any) -> Tensor:
         tokens = self._tensor([ids])
         inputs = self.family.prefix_inputs(tokens, seen) | {"cache": None} | layout
         hidden: Tensor = self.model.model(input_ids=tokens, use_cache=False, **inputs)[0]

@@ -1,6 +1,7 @@
 """The losses that teach category and location tokens."""
 
 import json
+import math
 from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
@@ -12,6 +13,7 @@ from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy
 from torchvision.ops import box_area, box_iou, generalized_box_iou_loss
 
+from sightwise.core.region import Box
 from sightwise.engine.checkpoints import LOCATOR
 from sightwise.engine.locator import Asked, Filled, Locator, Query
 from sightwise.engine.locator_runner import WEIGHTS
@@ -21,8 +23,8 @@ from sightwise.tuning.learner import Learner
 from sightwise.tuning.lessons import Lesson
 from sightwise.tuning.objectives import Supervised
 
-_FASTER = 3
-"""New weights start from nothing, so they learn faster than the adapter."""
+_WARM_RATE = 1.5e-3
+
 _USUAL_TOKENS = 200
 _MATCH = 0.5
 _MOST_PLACED = 4
@@ -55,63 +57,46 @@ def save_locator(locator: Locator, folder: Path) -> None:
     save_model(locator, str(folder / LOCATOR / WEIGHTS))
 
 
-class Proposing(Supervised):
-    """A cheap first stage: where objects are, with no language model in the pass."""
+class Locating(Supervised):
+    """Searches, and any other rows as usual.
 
-    def __init__(self, learner: Learner, locator: Locator) -> None:
+    Without `layers`, the new weights learn alone, at a small part of the cost.
+    """
+
+    def __init__(self, learner: Learner, locator: Locator, tokenizer: Any, *, layers: bool) -> None:
         super().__init__(learner)
-        self.locator = locator
+        self.locator, self._tokenizer, self._layers = locator, tokenizer, layers
 
     def parameters(self, rate: float) -> list[dict[str, Any]]:
-        return [{"params": [*self.locator.proposer.parameters()], "lr": _FASTER * rate}]
+        own = {"params": [*self.locator.parameters()], "lr": rate if self._layers else _WARM_RATE}
+        return [own, *(super().parameters(rate) if self._layers else ())]
 
     def weight(self, lesson: Lesson) -> int:
         return 1
 
     def loss(self, lessons: Sequence[Lesson]) -> Tensor:
-        return torch.stack([_proposal_loss(*self.look(lesson)) for lesson in lessons]).sum()
-
-    def look(self, lesson: Lesson) -> tuple[Scene, Tensor]:
-        """Also the boxes of all that its rows find."""
-        patches = self.learner.features[lesson.images[0]]["features"]["patches"]
-        with self.learner.autocast():
-            scene: Scene = self.locator.proposer(patches.to(self.learner.device))
-        return scene, scene.boxes.new_tensor(_boxes(lesson)).view(-1, 4)
-
-
-class Locating(Proposing):
-    """Searches through the language model, and any other rows as usual."""
-
-    def __init__(self, learner: Learner, locator: Locator, tokenizer: Any) -> None:
-        super().__init__(learner, locator)
-        self._tokenizer = tokenizer
-
-    def parameters(self, rate: float) -> list[dict[str, Any]]:
-        own = {"params": [*self.locator.parameters()], "lr": _FASTER * rate}
-        return [*Supervised.parameters(self, rate), own]
-
-    def loss(self, lessons: Sequence[Lesson]) -> Tensor:
         losses = [Supervised.loss(self, [one]) / one.targets for one in lessons if one.lines]
-        images, wanted = [], []
-        for lesson in (one for one in lessons if one.searches):
-            scene, truth = self.look(lesson)
+        searched, images = [lesson for lesson in lessons if lesson.searches], []
+        for lesson in searched:
+            patches = self.learner.features[lesson.images[0]]["features"]["patches"]
+            with self.learner.autocast():
+                scene = self.locator.proposer(patches.to(self.learner.device))
+            truth = scene.boxes.new_tensor(known := _boxes(lesson)).view(-1, 4)
             losses.append(_proposal_loss(scene, truth))
-            boxes, known = _objects(scene, truth), _boxes(lesson)
             queries = [_query(sample, known) for sample in lesson.searches]
-            images.append(Asked(scene, boxes, queries))
-            wanted += [
-                (sample, query, boxes, known, len(queries))
-                for sample, query in zip(lesson.searches, queries, strict=True)
-            ]
+            images.append(Asked(scene, _objects(scene, truth), queries))
         if images:
             with self.learner.autocast():
-                filled = self.locator(self.learner.family.decoder, self._tokenizer, images)
-            for slots, (*parts, count) in zip(filled, wanted, strict=True):
-                losses.append(self._slot_loss(slots, *parts) / count)
+                decoder = self.learner.family.decoder
+                filled = iter(self.locator(decoder, self._tokenizer, images, layers=self._layers))
+        for lesson, (_, boxes, queries) in zip(searched, images, strict=True):
+            for sample, query in zip(lesson.searches, queries, strict=True):
+                loss = self._slot_loss(next(filled), sample, query, boxes, _boxes(lesson))
+                losses.append(loss / len(queries))
         return torch.stack(losses).sum()
 
     def _slot_loss(
-        self, filled: Filled, sample: Sample, query: Query, boxes: Tensor, known: list[Any]
+        self, filled: Filled, sample: Sample, query: Query, boxes: Tensor, known: list[Box]
     ) -> Tensor:
         found = {known.index(region.box): region for region in sample.found}
         names = query.search.names
@@ -128,14 +113,14 @@ class Locating(Proposing):
         offsets = self.locator.offsets_of(boxes[list(query.placed)], boxes.new_tensor(places))
         nearness = -(((self.locator.offsets - offsets[..., None]) / _SPREAD) ** 2) / 2
         located = cross_entropy(filled.locations.flatten(0, 1), nearness.softmax(-1).flatten(0, 1))
-        return loss / len(found) ** 0.5 + located
+        return loss / math.sqrt(len(found)) + located
 
 
-def _boxes(lesson: Lesson) -> list[Any]:
+def _boxes(lesson: Lesson) -> list[Box]:
     return list({region.box: None for sample in lesson.searches for region in sample.found})
 
 
-def _query(sample: Sample, known: list[Any]) -> Query:
+def _query(sample: Sample, known: list[Box]) -> Query:
     assert sample.search
     drawn = torch.randperm(len(sample.found))[
         : _MOST_OUTLINED if sample.search.points else _MOST_PLACED

@@ -12,7 +12,7 @@ Report = Callable[[int, int, str, str], None]
 """Takes how many are done, of how many, what they are, and a remark such as the loss."""
 
 ROW_TOKENS = 1024
-"""Lessons share a pass up to this length. Beyond it, attention costs more than sharing saves."""
+"""Lessons share a pass up to this length. It bounds the memory of a step."""
 
 _RATES: dict[Train, float] = {"lora": 5e-4, "qlora": 5e-4, "projector": 1e-3, "full": 2e-5}
 _DPO_SLOWER = 10

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -38,7 +39,7 @@ from sightwise.tuning.results import Change
 
 JOINED = "joined"
 
-_PROPOSER_EPOCHS = 6
+_WARM_UP_EPOCHS = 5
 _CHARACTERS_PER_TOKEN = 3
 
 
@@ -115,10 +116,10 @@ class Training:
             return None
         searches = locating.search_lessons([s for s in course.taught if s.search], course.digests)
         locator = locating.new_locator(learner, searches[0], course.model)
-        warm_up = replace(plan, epochs=max(plan.epochs, _PROPOSER_EPOCHS))
-        self._fit("proposer", locating.Proposing(learner, locator), searches, warm_up)
-        joint = locating.Locating(learner, locator, self._prompter.tokenizer)
-        self._fit(plan.train, joint, lessons + searches, plan)
+        objective_of = partial(locating.Locating, learner, locator, self._prompter.tokenizer)
+        longer = replace(plan, epochs=_WARM_UP_EPOCHS * plan.epochs)
+        self._fit("warm-up", objective_of(layers=False), searches, longer)
+        self._fit(plan.train, objective_of(layers=True), lessons + searches, plan)
         return locator
 
     def _fit(self, stage: str, objective: Supervised, lessons: list[Lesson], plan: Plan) -> None:

@@ -16,6 +16,7 @@ from sightwise.core.question import Question
 from sightwise.core.settings import DEFAULT_MODEL, Detail, Precision, Settings
 from sightwise.core.tasks import blocking
 from sightwise.engine.checkpoints import base_name, read_card
+from sightwise.engine.imports import import_peft
 from sightwise.engine.kinds import read_kind
 from sightwise.evals.loading import PathLike
 from sightwise.grounding.frames import Frame, frame_of
@@ -88,7 +89,7 @@ def tune(
         rows["source"],
         rows["held_out"],
         digests,
-        parts and parts.folder,
+        parts.folder if parts else None,
         image_size,
         rows.get("align", []),
     )
@@ -109,6 +110,7 @@ def tune(
         )
         course = _reframed(course, given, frame)
 
+    import_peft()
     from sightwise.tuning.training import JOINED, Training, devices
 
     trainer, processes = Training(course), devices()
