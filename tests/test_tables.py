@@ -2,6 +2,7 @@
 
 import csv
 import json
+import unicodedata
 from pathlib import Path
 
 import openpyxl
@@ -11,6 +12,7 @@ import xlsxwriter
 
 import sightwise
 from sightwise import InputError
+from sightwise.evals.loading import load
 
 pytestmark = pytest.mark.usefixtures("photos", "model")
 
@@ -139,3 +141,25 @@ def test_an_input_column_named_like_a_result_is_kept():
     predictions("image,question,status\nred.png,A?,urgent")
     (row,) = read("out.jsonl")
     assert (row["input_status"], row["status"]) == ("urgent", "answered")
+
+
+@pytest.mark.parametrize("form", ["NFC", "NFD"])
+def test_accents_and_windows_paths_find_the_file_in_runs_and_probes(form):
+    Path("photos").mkdir()
+    Path("red.png").rename(unicodedata.normalize(form, "photos/café.png"))
+    probe = {"question": "A?", "answer": "yes", "category": "random", "object": "a", "wording": 1}
+    records = [{"image": name, **probe, "objects": "a"} for name in ("photos\\café.png",) * 2]
+    assert sightwise.run(write(Path("in.csv"), records), "out.csv").answered == 2
+    assert all(e.images[0].exists() for e in load("probes", "in.csv").examples)
+    write(Path("in.csv"), [*records, {"image": "Total", "wording": 2}])
+    with pytest.raises(InputError, match="row 3"):
+        load("probes", "in.csv")
+
+
+def test_a_workbook_with_a_stray_far_cell_is_refused_before_it_fills_the_memory():
+    with xlsxwriter.Workbook("in.xlsx") as book:
+        sheet = book.add_worksheet()
+        sheet.write_row("A1", ["image", "question"])
+        sheet.write("CV300000", "x")
+    with pytest.raises(InputError, match="CV300000"):
+        sightwise.run("in.xlsx", "out.csv")

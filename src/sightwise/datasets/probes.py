@@ -1,6 +1,7 @@
 """POPE for any images: build the probes, and score them together with each image's caption."""
 
 import random
+import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -19,6 +20,7 @@ from sightwise.datasets.hallucination import SAMPLINGS, own_mentions, probe, sco
 from sightwise.scoring.chair import Mentions, chair_metrics
 from sightwise.scoring.metric import Metric, mean, share
 from sightwise.scoring.pope import clearly_says_yes
+from sightwise.tables.names import find_named
 from sightwise.tables.reading import Record, read_table
 
 WORDINGS = (
@@ -93,9 +95,13 @@ def _read(data: Data, split: str) -> Iterator[Example]:
     held: dict[Path, set[str]] = {}
     for number, cells in enumerate(table.records, 1):
         image, text, answer, sampling, name, wording, objects = (
-            str(cells[table.column(column) or ""]).strip() for column in COLUMNS
+            str(cells.get(table.column(column) or "", "")).strip() for column in COLUMNS
         )
-        path = (data.root.parent / image).resolve()
+        if not (text and answer.lower() in ("yes", "no") and re.fullmatch(r"\d+(\.0)?", wording)):
+            raise InputError(
+                f"{data.root}, row {number}: a probe's question, answer or wording is lost"
+            )
+        path = find_named(data.root.parent, image).resolve()
         held[path] = set(split_list(objects, "|"))
         example = probe(number, (path,), text, answer.lower(), sampling.lower())
         yield replace(example, truth=_Probed(name, int(float(wording))))

@@ -191,8 +191,11 @@ def _outcome(
 
 def _chance(cell: object) -> float | None:
     """A cell such as NA gives the row no confidence."""
+    if cell is None:
+        return None
+    number, percent, _ = _text(cell).replace(",", ".").partition("%")
     try:
-        chance = float(_text(cell).replace(",", "."))
+        chance = float(number) / (100 if percent else 1)
     except ValueError:
         return None
     return chance if 0 <= chance <= 1 else None

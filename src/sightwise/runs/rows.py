@@ -2,10 +2,9 @@
 
 import io
 import os
-import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any, cast
 
@@ -14,10 +13,11 @@ from PIL.Image import Image
 from sightwise.core.digest import digest
 from sightwise.core.errors import InputError
 from sightwise.core.lists import split_list
-from sightwise.core.places import is_remote, reading_errors, to_path
+from sightwise.core.places import is_remote, reading_errors
 from sightwise.datasets.hub import stored_image
 from sightwise.media.loading import SUFFIXES, load_image
 from sightwise.tables.frames import Frame, is_frame, scan_frame
+from sightwise.tables.names import find_named
 from sightwise.tables.reading import Record, Scan, Table, scan_table
 
 CHOICE_SEPARATORS = "|\n;,"
@@ -113,19 +113,7 @@ def _from_folder(folder: Path, questions: Sequence[str], choices: tuple[str, ...
 def table_rows(table: Scan, path: Path, default_choices: tuple[str, ...] = ()) -> Rows:
     """Images are named relative to `path`, the table's own."""
     image, question, choices = (table.column(name) or "" for name in (*REQUIRED, "choices"))
-    folder = path.parent
-
-    @lru_cache(_REMEMBERED_NAMES)
-    def locate(name: str) -> Path:
-        """As written or else, for a table made on another system, as that one spells it."""
-        portable = name.replace("\\", "/")
-        if is_remote(name):
-            return to_path(name)
-        if is_remote(folder):
-            return (folder / portable).resolve()
-        forms = (name, *(unicodedata.normalize(form, portable) for form in ("NFC", "NFD")))
-        paths = [folder / os.path.expanduser(form) for form in dict.fromkeys(forms)]  # noqa: PTH111
-        return next(filter(os.path.exists, paths), paths[0]) if paths[1:] else paths[0]
+    locate = lru_cache(_REMEMBERED_NAMES)(partial(find_named, path.parent))
 
     @lru_cache(_REMEMBERED_NAMES)
     def split_names(cell: str) -> tuple[str, ...]:

@@ -38,11 +38,12 @@ def vqa_accuracy(
     prediction: str, answers: Sequence[str], *, always_normalise: bool = False
 ) -> float:
     """The official program compares verbatim when all answers agree; the flag corrects that."""
-    same = _trimmed(answers[0])
-    if not always_normalise and all(_trimmed(answer) == same for answer in set(answers)):
-        matches = len(answers) * (_trimmed(prediction) == same)
+    distinct = set(answers)
+    if not always_normalise and len(same := set(map(_trimmed, distinct))) == 1:
+        matches = len(answers) * (_trimmed(prediction) in same)
     else:
-        matches = list(map(normalise, answers)).count(normalise(prediction))
+        said = normalise(prediction)
+        matches = sum([answers.count(one) for one in distinct if normalise(one) == said])
     # Each answer is left out in turn, and three matches among the rest give full credit.
     credit = matches * min(3, matches - 1) + (len(answers) - matches) * min(3, matches)
     return credit / 3 / len(answers)

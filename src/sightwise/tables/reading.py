@@ -18,6 +18,7 @@ MAX_FILE_BYTES = 500_000_000
 """For a table that is held in memory."""
 MAX_SCANNED_BYTES = 20_000_000_000
 MAX_CELL_CHARACTERS = 20_000_000
+MAX_SHEET_CELLS = 25_000_000
 
 _HEADER_SEARCH_ROWS = 50
 _SEPARATORS = ",\t;|"
@@ -137,6 +138,14 @@ def _read_workbook(path: Path, required: Sequence[str]) -> Scan:
 
 
 def _cells(sheet: Any) -> list[list[Any]]:
+    bottom, right = sheet.end or (0, 0)
+    if (bottom + 1) * (right + 1) > MAX_SHEET_CELLS:
+        from xlsxwriter.utility import xl_rowcol_to_cell
+
+        raise InputError(
+            f"the sheet {sheet.name} reaches {xl_rowcol_to_cell(bottom, right)}, which is over "
+            f"{MAX_SHEET_CELLS:,} cells; clear what is stray, or save it as CSV"
+        )
     # A workbook stores the number 7 as 7.0.
     grid = [
         [int(cell) if isinstance(cell, float) and cell.is_integer() else cell for cell in row]
