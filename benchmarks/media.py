@@ -117,7 +117,7 @@ def outputs(args: argparse.Namespace) -> None:
                 elif subject:
                     whole.append(subject in order_for(wish, message).text.lower())
         print(f"right output: {_share(right)}; with its subject: {_share(whole)}")
-        for name in ("gqa", "okvqa", "chartqa", "pope", "llava-bench"):
+        for name in ("gqa", "okvqa", "chartqa", "pope", "llavabench"):
             questions = {example.question for example in load(name, args.data).examples}
             started = [text for text in questions if await wish_in(trace, text)]
             print(f"{name}: {len(started)} of {len(questions)} questions start a decoder {started}")

@@ -17,7 +17,7 @@ def video(frames, rate=10, sound=None, rotation=0):
         track = sound and file.add_stream("aac", sound[1], layout="mono")
         for number, image in enumerate(frames):
             if not number:
-                stream.width, stream.height = image.size
+                stream.codec_context.width, stream.codec_context.height = image.size
             file.mux(stream.encode(av.VideoFrame.from_image(image)))
             if sound:
                 part = sound[0][number * sound[1] // rate : (number + 1) * sound[1] // rate]

@@ -6,7 +6,6 @@ import torch
 import transformers
 
 from sightwise.core.extras import require
-from sightwise.core.request import Kind
 from sightwise.engine.hardware import Plan
 from sightwise.engine.linears import replace_linears
 from sightwise.engine.matcher import MatcherRunner
@@ -14,7 +13,7 @@ from sightwise.engine.scheduler import Runner
 from sightwise.engine.transcriber import TranscriberRunner
 
 
-def load_sense(folder: Path, kind: Kind, plan: Plan) -> Runner:
+def load_sense(folder: Path, kind: str, plan: Plan) -> Runner:
     hears = kind == "transcriber"
     if not hears:
         require("recordings", "sentencepiece")

@@ -41,8 +41,9 @@ def mp4(frames: Iterable[tuple[float, Image.Image]], sound: Iterable[Any] = ()) 
     with av.open(buffer := io.BytesIO(), "w", "mp4") as file:
         if first := next(frames, None):
             video = file.add_stream("libx264", options={"preset": "veryfast", "crf": "20"})
-            video.width, video.height = (max(2, edge // 2 * 2) for edge in first[1].size)
-            video.codec_context.time_base = _TICK
+            codec = video.codec_context
+            codec.width, codec.height = (max(2, edge // 2 * 2) for edge in first[1].size)
+            codec.time_base = _TICK
         if block := next(sound, None):
             audio = file.add_stream("aac", _CLIP_RATE)
             for one in itertools.chain([block], sound, [None]):

@@ -72,7 +72,7 @@ def load_image(source: ImageLike) -> Media:
 def from_bytes(data: bytes, name: str) -> Media:
     digest = hashlib.sha256(data).hexdigest()
     if _RECORDING.match(data):
-        return _of_recording(data, digest, name)
+        return _of_recording(RecordingFile(data, name), digest, len(data))
     document: Pdf | Tiff | None = None
     if data[:_HEAD_BYTES].lstrip(b"\xef\xbb\xbf \r\n").startswith(b"%PDF-"):
         document = Pdf(data, name)
@@ -96,7 +96,8 @@ def _from_file(path: Path, name: str) -> Media:
         if not is_recording:
             return from_bytes(path.read_bytes(), name)
         path = path.resolve()  # A recording stays on disk.
-        return _of_recording(path, _hashed(path, facts.st_size, facts.st_ctime_ns), name)
+        recording = RecordingFile(path, name)
+        return _of_recording(recording, _hashed(path, facts.st_size, facts.st_ctime_ns), 0)
     except OSError as error:
         raise InputError(f"can't read {name}: {error.strerror}") from None
 
@@ -107,9 +108,8 @@ def _hashed(path: Path, *stamp: int) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def _of_recording(source: Path | bytes, digest: str, name: str) -> Media:
-    recording, held = RecordingFile(source, name), len(source) if isinstance(source, bytes) else 0
-    return Media(digest, name, held, partial(recording.frame, 0), recording=recording)
+def _of_recording(recording: RecordingFile, digest: str, held: int) -> Media:
+    return Media(digest, recording.name, held, partial(recording.frame, 0), recording=recording)
 
 
 def _from_pixels(source: Image.Image) -> Media:

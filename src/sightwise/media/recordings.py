@@ -59,11 +59,11 @@ class RecordingFile:
                 if any(s is not None and s.codec_context is None for s in (video, audio)):
                     raise InputError(f"{self.name} is encrypted, or its codec isn't supported")
                 if video is not None:
-                    video.thread_type = "AUTO"
+                    video.codec_context.thread_type = "AUTO"
                     video.codec_context.options = {"max_pixels": str(_MAX_FRAME_PIXELS)}
                 yield container, video, audio
         except av.FFmpegError as error:
-            raise corrupt(self.name, f"it can't be played ({error.strerror})") from None
+            raise InputError(f"{self.name} is corrupt or encrypted: {error.strerror}") from None
         except OSError as error:
             raise InputError(f"can't read {self.name}: {error.strerror}") from None
 

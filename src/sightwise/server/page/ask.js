@@ -2,7 +2,7 @@
 
 import { $, guarded, listOf, tell } from "./dom.js";
 import { Panel } from "./evidence.js";
-import { onFiles, upload } from "./files.js";
+import { onFiles, picture, upload } from "./files.js";
 import { events } from "./server.js";
 
 const form = $("#asking");
