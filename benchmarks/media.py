@@ -9,6 +9,7 @@ import sys
 import time
 from collections import Counter
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -23,9 +24,11 @@ from sightwise.chat.orders import order_for
 from sightwise.chat.routing import wish_in
 from sightwise.core.english import words
 from sightwise.core.settings import Settings
+from sightwise.core.tasks import blocking
 from sightwise.evals.loading import load
 from sightwise.media import encoding
 from sightwise.media.loading import load_media
+from sightwise.methods.consulting import read
 from sightwise.models.decoders import speak
 from sightwise.models.team import open_team
 from sightwise.models.trace import Trace
@@ -80,9 +83,11 @@ def pages(args: argparse.Namespace) -> None:
         if args.scans:
             long_files.scan(path, path := path.with_suffix(".scan.pdf"))
         start = time.perf_counter()
-        answers = list(zip(asked, _ask_all(path, asked, max_tokens=24), strict=True))
-        right = [answer.evidence[0].page == one.start for one, answer in answers]
-        said = [one.answer.lower() in str(answer).lower() for one, answer in answers if one.answer]
+        chosen = _traced(partial(_chosen_pages, path, asked))
+        right = [page == one.start for one, page in zip(asked, chosen, strict=True)]
+        some = [one for one in asked if one.answer][: args.count]
+        answers = zip(some, _ask_all(path, some), strict=True)
+        said = [one.answer.lower() in str(answer).lower() for one, answer in answers]
         facts = f"; right answer {_share(said)}" if said else ""
         print(
             f"{path.name}: right page {_share(right)}{facts}; {time.perf_counter() - start:.0f} s"
@@ -123,11 +128,7 @@ def outputs(args: argparse.Namespace) -> None:
             print(f"{name}: {len(started)} of {len(questions)} questions start a decoder {started}")
         print(f"{time.perf_counter() - start:.1f} s")
 
-    async def with_team() -> None:
-        async with open_team(Settings()) as team:
-            await measure(Trace(team))
-
-    asyncio.run(with_team())
+    _traced(measure)
 
 
 def turns(args: argparse.Namespace) -> None:
@@ -228,8 +229,19 @@ def _timed(words: list, home: str) -> tuple[float, bytes, float]:
     return time.perf_counter() - start, printed, peak_gigabytes(usage)
 
 
-def _ask_all(path: Path, asked: list[long_files.Asked], **options) -> list[sightwise.Answer]:
-    return [sightwise.ask(path, one.question, **options) for one in asked]
+async def _chosen_pages(path: Path, asked: list[long_files.Asked], trace: Trace) -> list[int]:
+    """The evidence that `ask` gives, without waiting for its answers."""
+    return [(await read(trace, [load_media(path)], one.question)).evidence[0].page for one in asked]
+
+
+@blocking
+async def _traced(work):
+    async with open_team(Settings()) as team:
+        return await work(Trace(team))
+
+
+def _ask_all(path: Path, asked: list[long_files.Asked]) -> list[sightwise.Answer]:
+    return [sightwise.ask(path, one.question) for one in asked]
 
 
 def _plain(text: str) -> list[str]:
@@ -248,7 +260,7 @@ def main() -> None:
     parser.add_argument("--work", type=Path, default=Path("benchmarks/results/media"))
     parser.add_argument("--tune", action="store_true", help="the photos and pages to tune on")
     parser.add_argument("--scans", action="store_true", help="pages: as scans")
-    parser.add_argument("--count", type=int, default=5, help="scenes, turns: videos or chats")
+    parser.add_argument("--count", type=int, default=5, help="of videos, chats or answers")
     parser.add_argument("--turns", type=int, default=10)
     parser.add_argument("--kind", choices=["mp4", "pdf"], default="mp4", help="speed: of what")
     parser.add_argument("--size", type=int, default=10, help="speed: minutes or pages")

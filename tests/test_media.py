@@ -197,7 +197,7 @@ def locked_pdf():
         ("a.pdf", locked_pdf, "is encrypted"),
         ("a.pdf", lambda: files.pdf([""] * 5001), "the limit is 5,000 pages"),
         ("a.mp4", lambda: Path("show.mp4").read_bytes()[:3000], "is corrupt"),
-        ("a.mp4", encrypted_video, "encrypted"),
+        ("a.mp4", encrypted_video, "is encrypted"),
         (
             "a.mp4",
             lambda: encoding.mp4((t, Image.new("RGB", (8, 8))) for t in range(0, 24_000, 1000)),

@@ -13,4 +13,6 @@ def in_bulk() -> Iterator[None]:
         yield
     finally:
         if was_on:
+            gc.freeze()  # With the next line: straight to the oldest generation, unscanned.
+            gc.unfreeze()
             gc.enable()

@@ -9,7 +9,10 @@ _TIME = re.compile(f"{_CLOCK}|{_COUNTED}", re.IGNORECASE)
 _AT_TIME = re.compile(r"\b(?:at|around|about|near) (?=\d)", re.IGNORECASE)
 _PAGE = re.compile(r"\b(?:page|slide|p\.) ?(\d{1,6})\b|\b(first|last) (?:page|slide)\b", re.I)
 _WHICH_PAGE = re.compile(r"\b(?:which|what) (?:page|slide)\b(?! (?:size|count))", re.IGNORECASE)
-_SEEN = r"appears?|appearing|shows? up|shown|(?<=they )show|(?<=video )show|seen|see|visible|on screen|comes? into view"
+_SEEN = (
+    r"appears?|appearing|shows? up|shown|(?<=they )show|(?<=video )show|seen|"
+    r"see|visible|on screen|comes? into view"
+)
 _SAID = (
     r"says?|said|mention\w*|talk\w*|discuss\w*|speak\w*|spoken?|tells?|told|hear|heard|"
     r"narrat\w+|announc\w+|explain\w*|transcri\w+"

@@ -6,6 +6,7 @@ import io
 import math
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -36,6 +37,9 @@ class RecordingFile:
             self.has_picture, self.has_sound = video is not None, audio is not None
             if not (self.has_picture or self.has_sound):
                 raise InputError(f"{name} holds neither picture nor sound")
+            # Its frames might decode all the same, into noise.
+            if any(p.has_sidedata("encryption_info") for p in islice(container.demux(), 20)):
+                raise InputError(f"{name} is encrypted; give a copy that plays without a key")
             self.start = (container.start_time or 0) / 1e6
             self.seconds: float = (container.duration or 0) / 1e6 or _measured(container)
         hours = MAX_VIDEO_HOURS if self.has_picture else MAX_AUDIO_HOURS
