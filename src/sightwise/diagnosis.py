@@ -16,7 +16,7 @@ from sightwise.core.version import __version__
 from sightwise.engine.hardware import choose, detect
 from sightwise.store.database import home
 
-_NOT_FEATURES = ("api", "bench", "dev", "media")
+_NOT_FEATURES = ("all", "api", "bench", "dev", "media")
 
 
 class StoredModel(NamedTuple):
