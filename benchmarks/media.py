@@ -64,7 +64,7 @@ def scenes(args: argparse.Namespace) -> None:
     results = []
     for seed in range(args.count):
         path = args.work / f"{'tune' if args.tune else 'report'}-{seed}.mp4"
-        asked = long_files.slide_show(args.data, path, not args.tune, seed, 15, (2, 5), hd=False)
+        asked = long_files.slide_show(args.data, path, 1 - args.tune, seed, 15, (2, 5), hd=False)
         results += zip(asked, _ask_all(path, asked), strict=True)
     there = [(one, answer) for one, answer in results if one.start >= 0]
     for least in (0, 0.01, 0.05):

@@ -21,7 +21,9 @@ _SILENCE = 0.001
 _NO_SPEECH = 0.6
 _WINDOWS_PER_PASS = 8
 _MOST_TOKENS = 224
-_TICK_SECONDS = 0.02
+_TICK = SAMPLE_RATE // 50
+_QUIET_SHARE = 0.04
+_AUDIBLE = 0.005
 
 
 class TranscriberRunner(Stepwise):
@@ -34,7 +36,9 @@ class TranscriberRunner(Stepwise):
     def work(self, request: Request) -> Work:
         recording = request.media[0].recording
         assert recording, "a transcriber is given recordings"
-        audible = (w for w in _windows(recording.sound()) if abs(w[1]).max() > _SILENCE)
+        audible = (
+            _from_onset(*w) for w in _windows(recording.sound()) if abs(w[1]).max() > _SILENCE
+        )
         segments: list[Segment] = []
         for batch in in_batches(audible, _WINDOWS_PER_PASS):
             segments += self._transcribe(batch)
@@ -61,21 +65,31 @@ class TranscriberRunner(Stepwise):
         )
         spoken = (window for window, kept in zip(windows, is_speech, strict=True) if kept)
         for (start, samples), row in zip(spoken, rows.tolist(), strict=True):
-            yield from self._segments(row, start, start + len(samples) / SAMPLE_RATE)
+            yield from self._segments(row, start, samples)
 
-    def _segments(self, tokens: list[int], start: float, end: float) -> Iterator[Segment]:
+    def _segments(self, tokens: list[int], start: float, samples: Samples) -> Iterator[Segment]:
         """The tokens after `no_timestamps` are times, with the words between them."""
         words: list[int] = []
-        since, last = start, ""
+        since = 0
         for token in [*tokens, self._no_timestamps + _WINDOW]:
             if token <= self._no_timestamps:
                 words.append(token)
                 continue
-            now = min(start + (token - self._no_timestamps - 1) * _TICK_SECONDS, end)
+            now = min((token - self._no_timestamps - 1) * _TICK, len(samples))
             text = self._processor.decode(words, skip_special_tokens=True).strip()
-            if text and not (text == last and since >= end):
-                yield round(since, 2), round(now, 2), (last := text)
+            if text and since < len(samples):
+                onset, _ = _from_onset(start + since / SAMPLE_RATE, samples[since:now])
+                yield round(onset, 2), round(start + now / SAMPLE_RATE, 2), text
             words, since = [], now
+
+
+def _from_onset(start: float, samples: Samples) -> tuple[float, Samples]:
+    """Whisper mishears after a long quiet, and counts the quiet as part of the speech."""
+    levels = abs(samples[: len(samples) // _TICK * _TICK]).reshape(-1, _TICK).mean(1)
+    least = min(_QUIET_SHARE * levels.max(initial=0), _AUDIBLE)
+    first = int(next(iter(np.flatnonzero(levels >= least)), 0))
+    skipped = max(0, first * _TICK - _PAUSE)
+    return start + skipped / SAMPLE_RATE, samples[skipped:]
 
 
 def _windows(blocks: Iterable[Samples]) -> Iterator[tuple[float, Samples]]:

@@ -53,7 +53,7 @@ def load_media(source: ImageLike, name: str | None = None) -> Media:
     if isinstance(source, str | os.PathLike):
         return _from_file(Path(source), name or os.fspath(source))
     if isinstance(source, bytes | bytearray | memoryview):
-        return from_bytes(bytes(source), name or "the image bytes")
+        return from_bytes(bytes(source), name or "the given file")
     return _from_pixels(source if isinstance(source, Image.Image) else _from_array(source))
 
 
