@@ -52,7 +52,9 @@ def main() -> None:
     args = arguments.parse_args()
     print(describe_cpu())
     print(
-        "| Rows | To an image | ms a row | Peak MB in each quarter | Resuming, s |\n" + "|---" * 5
+        "| Rows | To an image | ms a row | Peak MB in each quarter | Resuming, s | Stored |\n"
+        + "|---" * 6
+        + "|"
     )
     with tempfile.TemporaryDirectory() as name:
         for rows, per_image in ((n, each) for each in args.per_image for n in args.rows):
@@ -64,7 +66,10 @@ def main() -> None:
             step = len(sizes) // 4
             quarters = ", ".join(f"{max(sizes[n * step :][:step]):.0f}" for n in range(4))
             figures = f"{1000 * seconds / rows:.2f} | {quarters} | {watch(*run)[0]:.1f}"
-            print(f"| {rows:,} | {per_image} | {figures} |", flush=True)
+            stored = sum(path.stat().st_size for path in table.with_suffix("").rglob("*.sqlite"))
+            print(
+                f"| {rows:,} | {per_image} | {figures} | {stored / rows:.0f} B a row |", flush=True
+            )
 
 
 if __name__ == "__main__":

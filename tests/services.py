@@ -60,7 +60,7 @@ def kill_tree(process):
 
 @contextmanager
 def ray_cluster(nodes, *, gpus=0, pinned=False):
-    """Its address. Each node has one core: with `pinned`, one of its own."""
+    """Its address. Each node has one core, or one for each GPU. With `pinned`, it is its own."""
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="ray")))
         # With this file in its home, Ray doesn't ask a metadata service which cloud it is in.
@@ -87,7 +87,7 @@ def _run_node(address, folder, number, gpus):
 
     is_head = number == "0"
     place = {"gcs_server_port": int(address.split(":")[1])} if is_head else {"gcs_address": address}
-    sizes = {"num_cpus": 1, "num_gpus": int(gpus), "object_store_memory": 200_000_000}
+    sizes = {"num_cpus": int(gpus) or 1, "num_gpus": int(gpus), "object_store_memory": 200_000_000}
     Node(RayParams(**place, **sizes, temp_dir=folder, include_dashboard=False), head=is_head)
     print("ready")
     signal.pause()

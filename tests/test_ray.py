@@ -14,7 +14,7 @@ from sightwise.core.errors import CallError
 from sightwise.runs import sharding
 from sightwise.runs.ray_session import Layout, divide
 from tests.conftest import EXAMPLES
-from tests.services import wait_for
+from tests.services import ray_cluster, wait_for
 from tests.test_tables import read, write
 
 COLOURS = ("red", "green", "blue")
@@ -70,6 +70,20 @@ def test_eval_gives_the_same_score_and_keeps_an_image_on_one_node(cluster, idle)
     answers = sightwise.evals.stored.find_run(spread).answers.values()
     places = {(answer["prediction"], answer["explanation"]) for answer in answers}
     assert (len(places), len({node for _, node in places})) == (3, 2)
+
+
+def test_each_gpu_of_one_machine_gets_a_worker(cluster, idle):
+    """Ray is told of two GPUs, which it hands out without looking for them."""
+
+    @sightwise.method
+    async def device(question, trace):
+        Path(f"{os.getpid()}.worker").touch()
+        wait_for(lambda: len([*Path().glob("*.worker")]) == 2)
+        return Answer("answered", os.environ["CUDA_VISIBLE_DEVICES"])
+
+    with ray_cluster(1, gpus=2) as address:
+        sightwise.run(".", "out.csv", questions="a", method="device", ray=address, **idle)
+    assert {row["prediction"] for row in read("out.csv")} == {"0", "1"}
 
 
 def test_killed_workers_lose_and_double_nothing(cluster, idle, monkeypatch):
@@ -132,9 +146,9 @@ def test_a_bare_ray_starts_on_loopback_with_no_dashboard(cli, api, photos):
 @pytest.mark.parametrize(
     ("words", "given"),
     [
-        ("t.csv --ray", "t.csv --ray=local"),
-        ("--ray s3://b/t.csv", "--ray=local s3://b/t.csv"),
-        ("--ray -o x.csv", "--ray=local -o x.csv"),
+        ("t.csv --ray", "t.csv --ray=true"),
+        ("--ray s3://b/t.csv", "--ray=true s3://b/t.csv"),
+        ("--ray -o x.csv", "--ray=true -o x.csv"),
         ("--ray head.lan:6379 t.csv", "--ray head.lan:6379 t.csv"),
         ("--ray auto", "--ray auto"),
     ],

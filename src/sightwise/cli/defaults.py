@@ -58,7 +58,7 @@ def _checked(command: Any, option: Any, value: Any, path: Path) -> Any:
     if isinstance(value, dict):
         value = [f"{name}={each}" for name, each in value.items()]
     if option.name == "ray" and isinstance(value, bool):
-        return "local" if value else None
+        return "true" if value else None
     value = [value] if option.multiple and not isinstance(value, list) else value
     try:
         option.process_value(typer.Context(command), value)

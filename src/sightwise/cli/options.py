@@ -1,7 +1,6 @@
 """Options that several commands take."""
 
 import inspect
-import os
 import re
 from collections.abc import Callable
 from functools import wraps
@@ -115,9 +114,8 @@ def with_settings(*without: str) -> Callable[[Callable[..., None]], Callable[...
 
 def with_ray_address(words: list[str]) -> list[str]:
     """Typer has no option whose value may be left out, so a bare `--ray` is given one."""
-    bare = f"--ray={os.environ.get('RAY_ADDRESS') or 'local'}"
     return [
-        bare if word == "--ray" and not _RAY_ADDRESS.fullmatch(following) else word
+        "--ray=true" if word == "--ray" and not _RAY_ADDRESS.fullmatch(following) else word
         for word, following in zip_longest(words, words[1:], fillvalue="")
     ]
 

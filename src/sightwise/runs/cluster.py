@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
@@ -14,8 +15,8 @@ from sightwise.runs.scheduling import FinishRow, Group, answer_groups
 
 @dataclass(frozen=True)
 class Cluster:
-    address: str | None
-    """None starts Ray on this machine, unless `RAY_ADDRESS` names a cluster."""
+    address: str
+    """`local` starts Ray on this machine."""
     workers: int | None
 
     @classmethod
@@ -28,10 +29,11 @@ class Cluster:
             raise InputError(f"workers is {workers}; use a number above 0")
         if batch:
             raise InputError("a provider's batch runs on its own machines; leave out --ray")
-        if str(ray).startswith("ray://"):
+        address = os.environ.get("RAY_ADDRESS") or "local" if ray in (True, "true") else str(ray)
+        if address.startswith("ray://"):
             raise InputError("Ray Data can't run over ray://; run on a node, with HOST:PORT")
         require("ray", "ray", "pandas")
-        return cls(None if ray is True else ray, workers)
+        return cls(address, workers)
 
 
 async def answer_on(

@@ -48,9 +48,8 @@ def divide(nodes: list[dict[str, float]], wanted: int | None, *, is_remote: bool
 
 
 @contextmanager
-def ray_session(address: str | None) -> Iterator[list[dict[str, float]]]:
+def ray_session(address: str) -> Iterator[list[dict[str, float]]]:
     """Gives each node's resources. A session that the caller had opened is used, and left open."""
-    address = address or os.environ.get("RAY_ADDRESS") or "local"
     with ExitStack() as stack:
         stack.enter_context(patch.dict(os.environ, _PRIVATE if address == "local" else {}))
         import ray

@@ -44,9 +44,8 @@ class Summary:
     first_error: str | None
 
     @classmethod
-    def of(cls, output: Path, counts: Counter[str], *rest: Any) -> Summary:
-        values: list[Any] = [output, counts.total(), *(counts[name] for name in STATUSES), *rest]
-        return cls(*values)
+    def of(cls, counts: Counter[str], **facts: Any) -> Summary:
+        return cls(rows=counts.total(), **{name: counts[name] for name in STATUSES}, **facts)
 
 
 async def run_rows(
@@ -90,7 +89,14 @@ async def run_rows(
         counts, failed = agenda.counts(), agenda.first_failed()
         first_error = failed and journal.result(failed)["error"]
     seconds = time.perf_counter() - start
-    return Summary.of(path, counts, resumed, seconds, team.budget.spent, first_error)
+    return Summary.of(
+        counts,
+        output=path,
+        resumed=resumed,
+        seconds=seconds,
+        cost=team.budget.spent,
+        first_error=first_error,
+    )
 
 
 def _fitted(method: str) -> str | None:

@@ -38,8 +38,14 @@ async def write_sidecars(
     if progress:
         progress(resumed, len(rows))
     await answer_rows(todo, {"": answerer}, None, finish_row)
-    seconds, cost = time.perf_counter() - start, answerer.team.budget.spent
-    return Summary.of(folder, counts, resumed, seconds, cost, errors[0] if errors else None)
+    return Summary.of(
+        counts,
+        output=folder,
+        resumed=resumed,
+        seconds=time.perf_counter() - start,
+        cost=answerer.team.budget.spent,
+        first_error=next(iter(errors), None),
+    )
 
 
 def _sidecar(row: Row) -> Path:
