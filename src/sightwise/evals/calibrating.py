@@ -10,10 +10,11 @@ from typing import Unpack
 from sightwise.core.answer import Answer
 from sightwise.core.errors import InputError
 from sightwise.core.odds import logit
+from sightwise.core.places import PathLike
 from sightwise.core.settings import Options, Settings
 from sightwise.core.tasks import blocking
 from sightwise.evals.answering import answer_all, credits
-from sightwise.evals.loading import PathLike, load_answerable, split_by_image
+from sightwise.evals.loading import load_answerable, split_by_image
 from sightwise.evals.refitting import refit as refit_weights
 from sightwise.methods.profile_files import check_target, write_profile
 from sightwise.methods.registry import as_profile, with_profile

@@ -14,12 +14,13 @@ from typing import Any
 from sightwise.core.answer import Answer
 from sightwise.core.digest import digest
 from sightwise.core.lists import split_list
+from sightwise.core.places import PathLike
 from sightwise.core.settings import DEFAULT_MODEL, SCORING_ROLES, Settings
 from sightwise.core.tasks import blocking
 from sightwise.datasets.benchmark import Example
 from sightwise.evals.answering import row_of
 from sightwise.evals.finishing import Outcome, finish, uses_judge
-from sightwise.evals.loading import Dataset, PathLike, load
+from sightwise.evals.loading import Dataset, load
 from sightwise.evals.stored import Result, open_journal, run_id
 from sightwise.evals.tasks import REGION_TASKS, method_for
 from sightwise.methods.registry import METHODS, find_method

@@ -13,13 +13,13 @@ from sightwise.core.bulk import in_bulk
 from sightwise.core.digest import digest
 from sightwise.core.errors import InputError
 from sightwise.core.lists import split_list
-from sightwise.core.places import to_path
+from sightwise.core.places import PathLike, to_path
 from sightwise.core.settings import Options, Settings
 from sightwise.core.tasks import blocking
 from sightwise.datasets.benchmark import Example
 from sightwise.datasets.files import read_json
 from sightwise.evals.finishing import Outcome, finish, uses_judge
-from sightwise.evals.loading import Dataset, PathLike, id_text, load
+from sightwise.evals.loading import Dataset, id_text, load
 from sightwise.evals.stored import Result, open_journal, run_id
 from sightwise.evals.tasks import REGION_TASKS
 from sightwise.models.team import open_team

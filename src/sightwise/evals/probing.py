@@ -6,13 +6,13 @@ from typing import Unpack
 
 from sightwise.core.answer import Answer
 from sightwise.core.errors import InputError, one_line
+from sightwise.core.places import PathLike
 from sightwise.core.question import Question
 from sightwise.core.settings import Options, Settings
 from sightwise.core.tasks import blocking
 from sightwise.datasets import coco
 from sightwise.datasets.files import Data, read_json
 from sightwise.datasets.probes import COLUMNS, WORDINGS, build_probes
-from sightwise.evals.loading import PathLike
 from sightwise.grounding.locating import SURE, detections
 from sightwise.models.team import open_team
 from sightwise.models.trace import Trace

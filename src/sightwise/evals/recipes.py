@@ -6,12 +6,13 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple, Unpack
 
 from sightwise.core.errors import InputError
+from sightwise.core.places import PathLike
 from sightwise.core.settings import Options, Settings
 from sightwise.core.tasks import blocking
 from sightwise.datasets.files import MissingDataError
 from sightwise.evals.evaluating import evaluate_dataset
 from sightwise.evals.finishing import has_judge
-from sightwise.evals.loading import PathLike, load
+from sightwise.evals.loading import load
 from sightwise.evals.stored import Result
 from sightwise.runs.runner import Progress
 

@@ -10,10 +10,10 @@ import jinja2
 from sightwise.core import figures
 from sightwise.core.errors import InputError, ModelError
 from sightwise.core.notes import note
+from sightwise.core.places import PathLike
 from sightwise.core.settings import Options, Settings
 from sightwise.core.tasks import blocking
 from sightwise.evals.judging import ERROR_KINDS
-from sightwise.evals.loading import PathLike
 from sightwise.evals.stored import Result, StoredRun, find_run
 from sightwise.models.team import Team, open_team
 from sightwise.reports import charts, gallery, language

@@ -45,7 +45,7 @@ class Summary:
 
     @classmethod
     def of(cls, counts: Counter[str], **facts: Any) -> Summary:
-        return cls(rows=counts.total(), **{name: counts[name] for name in STATUSES}, **facts)
+        return cls(rows=counts.total(), **facts | {name: counts[name] for name in STATUSES})
 
 
 async def run_rows(
