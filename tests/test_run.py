@@ -139,6 +139,13 @@ def test_only_new_rows_and_changed_images_are_asked_again(model):
     assert [request.prompt for request in model.requests[2:]] == ["c", "b"]
 
 
+def test_images_that_are_out_of_reach_keep_their_answers(model):
+    sightwise.run(source := table(("red", "a")), "out.csv", cache=False)
+    Path("red.png").unlink()
+    assert sightwise.run(source, "out.csv", cache=False).resumed == 1
+    assert predictions() == ["red a"]
+
+
 def test_another_table_may_not_replace_a_finished_output(model):
     sightwise.run(table(("red", "a")), "out.csv")
     with pytest.raises(InputError, match="would drop"):

@@ -17,7 +17,7 @@ from sightwise.datasets.benchmark import Benchmark, Example
 from sightwise.datasets.files import Data, MissingDataError
 from sightwise.datasets.labelled import score_labelled
 from sightwise.datasets.registry import BENCHMARKS, plain_name
-from sightwise.runs.fetching import stamp
+from sightwise.runs.fetching import MISSING, stamp
 from sightwise.runs.rows import table_rows
 from sightwise.scoring.answers import chosen, plain_form
 from sightwise.tables.frames import Frame, is_frame, scan_frame
@@ -40,7 +40,7 @@ class Dataset:
     def check_images(self) -> None:
         """One missing image fails its own rows, and all of them are a mistake."""
         paths = {path for example in self.examples for path in example.images}
-        if paths and all(stamp((path,)) == "missing" for path in paths):
+        if paths and all(stamp((path,)) == MISSING for path in paths):
             source = f"; get them from {self.benchmark.source}" if self.benchmark.source else ""
             raise MissingDataError(f"found none of the images, such as {min(paths)}{source}")
 

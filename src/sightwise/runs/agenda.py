@@ -3,7 +3,6 @@
 import json
 import pickle
 import sqlite3
-import tempfile
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import fields
@@ -19,6 +18,7 @@ from sightwise.runs.rows import Row
 from sightwise.store.database import storage_errors
 from sightwise.tables.reading import Record
 
+_PLACE = Path("the temporary folder")
 _FIELDS = attrgetter(*(field.name for field in fields(Row)))
 _TABLES = """
     PRAGMA journal_mode = OFF;
@@ -33,10 +33,9 @@ _UNDONE = """
 
 class Agenda:
     def __init__(self, rows: Iterable[Row]) -> None:
-        self._folder = Path(tempfile.gettempdir())
         # With no name, SQLite makes a file that even a kill doesn't leave behind.
         self._db = sqlite3.connect("", check_same_thread=False)
-        with storage_errors(self._folder):
+        with storage_errors(_PLACE):
             self._db.executescript(_TABLES)
             insert = "INSERT INTO rows VALUES (NULL, ?, ?, ?, ?)"
             self.total = self._db.executemany(insert, map(_stored, rows)).rowcount
@@ -83,7 +82,7 @@ class Agenda:
         self._db.close()
 
     def _select(self, statement: str, *values: object) -> Iterator[Any]:
-        with storage_errors(self._folder):
+        with storage_errors(_PLACE):
             for row in self._db.execute(statement, values):  # noqa: UP028 (it may outlive the file)
                 yield row
 

@@ -13,6 +13,8 @@ from sightwise.media.loading import MAX_FILE_BYTES, load_media
 REMOTE_READS = 16
 """At once, since each waits on the network."""
 
+MISSING = "missing"
+
 Images = tuple[Path, ...]
 
 
@@ -31,7 +33,7 @@ def stamp(images: Images) -> str:
     try:
         return " ".join(map(_stamp, images))
     except (InputError, ValueError):
-        return "missing"
+        return MISSING
 
 
 def stamps(groups: Collection[Images]) -> dict[Images, str]:

@@ -7,7 +7,7 @@ from typing import Any
 from sightwise.core.errors import InputError
 from sightwise.core.lists import batched
 from sightwise.runs.agenda import Agenda
-from sightwise.runs.fetching import Images, stamps
+from sightwise.runs.fetching import MISSING, Images, stamps
 from sightwise.runs.rows import Row
 from sightwise.store.database import storage_errors
 from sightwise.store.journal import Entry, Journal
@@ -45,12 +45,19 @@ def still_done(journal: Journal, rows: list[Row]) -> set[str]:
 def _stored(
     journal: Journal, images_of: Callable[[str], Images | None]
 ) -> Iterator[tuple[Entry, bool, bool]]:
-    """Each result, whether its row is still there, and whether its images are unchanged."""
+    """Each result, whether its row is still there, and whether its images are unchanged.
+
+    Those out of reach count as unchanged, or a lapsed key would turn each answer into a failure.
+    """
     for entries in batched(journal.settled(), _ENTRIES_AT_ONCE):
         found = [images_of(entry.key) for entry in entries]
         now = stamps({images for images in found if images is not None})
         for entry, images in zip(entries, found, strict=True):
-            yield entry, images is not None, images is not None and entry.stamp == now[images]
+            yield (
+                entry,
+                images is not None,
+                images is not None and now[images] in (entry.stamp, MISSING),
+            )
 
 
 def _difference(before: dict[str, Any], now: dict[str, Any]) -> str | None:

@@ -45,7 +45,8 @@ class Summary:
 
     @classmethod
     def of(cls, counts: Counter[str], **facts: Any) -> Summary:
-        return cls(rows=counts.total(), **facts | {name: counts[name] for name in STATUSES})
+        facts |= {name: counts[name] for name in STATUSES}
+        return cls(rows=counts.total(), **facts)
 
 
 async def run_rows(
