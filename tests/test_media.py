@@ -259,3 +259,40 @@ def test_a_place_in_a_recording_is_told_from_a_date(question, thing):
 def test_times_are_read_and_written():
     assert moments.times_in("1:05, 1:00:02, 9 s, 2 to 3 minutes, 4 dogs") == [65, 3602, 9, 120, 180]
     assert [*map(moments.clock, (0, 4.2, 3600))] == ["0:00", "0:05", "1:00:00"]
+
+
+@pytest.mark.parametrize(
+    ("container", "picture", "sound", "options"),
+    [
+        ("mp3", None, "libmp3lame", {}),
+        ("mp3", None, "libmp3lame", {"id3v2_version": "0"}),
+        ("flac", None, "flac", {}),
+        ("ogg", None, "libopus", {}),
+        ("adts", None, "aac", {}),
+        ("aiff", None, "pcm_s16be", {}),
+        ("webm", None, "libopus", {"live": "1"}),
+        ("webm", "libvpx", "libopus", {}),
+        ("mov", "libx265", "aac", {}),
+        ("avi", "mpeg4", "libmp3lame", {}),
+        ("mpegts", "libx264", "aac", {}),
+        ("mpeg", "mpeg2video", "mp2", {}),
+        ("flv", "libx264", "aac", {}),
+        ("asf", "wmv2", "mp2", {}),
+    ],
+)
+def test_common_formats_are_known_by_their_content(container, picture, sound, options):
+    with av.open("show.mp4") as source, av.open("copy", "w", container, options) as copy:
+        streams = {"audio": copy.add_stream(sound, 48_000, layout="stereo")}
+        if picture:
+            streams["video"] = copy.add_stream(picture, 25, width=64, height=48)
+        for frame in source.decode(**dict.fromkeys(streams, 0)):
+            copy.mux(streams["video" if hasattr(frame, "width") else "audio"].encode(frame))
+        for stream in streams.values():
+            copy.mux(stream.encode(None))
+    recording = load_media("copy").recording
+    assert recording.has_picture == bool(picture)
+    assert recording.seconds == pytest.approx(6, abs=0.7)
+    assert sum(map(len, recording.sound())) / SAMPLE_RATE == pytest.approx(6, abs=0.3)
+    if picture:
+        shown = [recording.frame(still.time).getpixel((9, 9)) for still in recording.stills()]
+        assert [*map(np.argmax, shown)] == [0, 1, 2]

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import torch
+from torch import Tensor
 from transformers.modeling_outputs import BaseModelOutput
 
 from sightwise.core.media import SAMPLE_RATE, Samples
@@ -41,16 +42,24 @@ class TranscriberRunner(Stepwise):
         )
         segments: list[Segment] = []
         for batch in in_batches(audible, _WINDOWS_PER_PASS):
-            segments += self._transcribe(batch)
+            states = []
+            for _, samples in batch:
+                states.append(self._encode(samples))
+                yield
+            segments += self._transcribe(batch, torch.cat(states))
             yield
         return json.dumps(segments)
 
-    def _transcribe(self, windows: list[tuple[float, Samples]]) -> Iterator[Segment]:
+    def _encode(self, samples: Samples) -> Tensor:
+        inputs = self._processor(samples, sampling_rate=SAMPLE_RATE, return_tensors="pt")
+        features = inputs.input_features.to(self._model.device, self._model.dtype)
+        states: Tensor = self._model.model.encoder(features)[0]  # [1, ticks, width]
+        return states
+
+    def _transcribe(
+        self, windows: list[tuple[float, Samples]], states: Tensor
+    ) -> Iterator[Segment]:
         model = self._model
-        features = self._processor(
-            [samples for _, samples in windows], sampling_rate=SAMPLE_RATE, return_tensors="pt"
-        ).input_features.to(model.device, model.dtype)
-        states = torch.cat([model.model.encoder(one[None])[0] for one in features])
         # Given music or noise, it would invent words. Its first token says whether there are any.
         opening = torch.full((len(states), 1), model.generation_config.decoder_start_token_id)
         logits = model(encoder_outputs=(states,), decoder_input_ids=opening.to(model.device)).logits

@@ -25,8 +25,8 @@ _FORMATS = "aac,aiff,amr,asf,avi,caf,flac,flv,matroska,mov,mp3,mpeg,mpegts,ogg,w
 _MAX_FRAME_PIXELS = 40_000_000
 _LOOK_SECONDS = 0.5
 _STILL_EDGE = 448
-_SHORTEST_GAP = 2
-_MOST_STILLS_BY_CHANGE = 200
+_GAPS = 2, 10
+_WANTED_STILLS = 200
 
 
 class RecordingFile:
@@ -112,7 +112,8 @@ class RecordingFile:
     def stills(self) -> Iterator[Still]:
         from sightwise.media.scenes import Cuts
 
-        cuts, due = Cuts(max(_SHORTEST_GAP, self.seconds / _MOST_STILLS_BY_CHANGE)), -math.inf
+        gap = min(max(_GAPS[0], self.seconds / _WANTED_STILLS), _GAPS[1])
+        cuts, due = Cuts(gap), -math.inf
         with self.opened() as (container, video, _):
             if (video.guessed_rate or 0) > 10:  # Enough frames are left, at half the work.
                 video.codec_context.skip_frame = "NONREF"

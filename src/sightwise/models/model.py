@@ -13,13 +13,20 @@ from sightwise.store.replies import ReplyCache
 
 _REMEMBERED = 2048
 
+_USUAL_CHARACTERS = 16_000
+
+
+def _weight(reply: Reply) -> int:
+    """A video's vectors count as many replies."""
+    return min(1 + len(reply.text) // _USUAL_CHARACTERS, _REMEMBERED)
+
 
 class Model:
     def __init__(self, name: str, backend: Backend, cache: ReplyCache | None = None) -> None:
         self.name = name
         self.backend = backend
         self._cache = cache
-        self._recent: LRUCache[str, Reply] = LRUCache(_REMEMBERED)
+        self._recent: LRUCache[str, Reply] = LRUCache(_REMEMBERED, _weight)
         self._running: dict[str, asyncio.Task[Reply]] = {}
         self._waiting: Counter[str] = Counter()
 

@@ -66,7 +66,7 @@ class Trace:
             if len(media) < sum(turn.images for turn in turns):  # This step sees fewer images.
                 turns = tuple(turn._replace(images=0) for turn in turns)
             defaults["chat"] = replace(self.chat, turns=turns)
-        if self.context and name in _USER_FACING and role != "validator":
+        if self.context and name in (*_USER_FACING, "describe") and role != "validator":
             fields["preamble"] = f"{self.context}\n{fields.get('preamble', '')}"
         request = Request(tuple(media), prompt, **defaults | fields)
         model = await self.team.model(role)
