@@ -21,7 +21,7 @@ EPOCHS, QUESTIONS, IMAGES_PER_STEP = 3, 6, 2
 def read_rows(given: Path, images: int) -> list[tuple[str, str, str]]:
     """Open questions, so that both trainers get the same prompts."""
     by_image = defaultdict(list)
-    for one in json.loads(next((given / "gqa").glob("*.json")).read_text()).values():
+    for one in json.loads((given / "gqa/testdev_balanced_questions.json").read_text()).values():
         if one["question"].startswith(("What", "Who", "Which")):
             path = str((given / "gqa/images" / f"{one['imageId']}.jpg").resolve())
             by_image[path].append((path, one["question"], one["answer"]))

@@ -28,14 +28,18 @@ VISION = {
 }
 
 
-def make_tokenizer():
-    """One token per byte."""
+def byte_tokens():
     alphabet = sorted(pre_tokenizers.ByteLevel.alphabet())
     core = Tokenizer(models.BPE({letter: n for n, letter in enumerate(alphabet)}, []))
     core.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
     core.decoder = decoders.ByteLevel()
+    return core
+
+
+def make_tokenizer():
+    """One token per byte."""
     tokenizer = hf.PreTrainedTokenizerFast(
-        tokenizer_object=core, model_specific_special_tokens=IMAGE_MARKS, **SPECIAL
+        tokenizer_object=byte_tokens(), model_specific_special_tokens=IMAGE_MARKS, **SPECIAL
     )
     tokenizer.add_tokens(IDEFICS_MARKS, special_tokens=True)
     return tokenizer
@@ -250,3 +254,44 @@ class Reference:
         scores = torch.cat(output.scores).log_softmax(-1)
         text = self.processor.decode(tokens, skip_special_tokens=True)
         return text, float(scores[range(len(tokens)), tokens].sum())
+
+
+def chatty(tokenizer):
+    """Its template ends a reply as a real one does, with a token that also pads."""
+    tokenizer.pad_token = tokenizer.eos_token
+    config, processor = idefics3(tokenizer)
+    processor.chat_template = template("<image>").replace(
+        "\n{% endfor %}Model:",
+        "{{ '</s>' if message.role == 'assistant' else '\\n' }}{% endfor %}"
+        "{{ 'Assistant:' if add_generation_prompt }}",
+    )
+    return config, processor
+
+
+def save_parts(folder, language="llama"):
+    """An encoder and a language model that have never met."""
+    torch.manual_seed(0)
+    vision = hf.Dinov2Config(**VISION)
+    hf.Dinov2Model(vision).save_pretrained(folder / "encoder")
+    hf.BitImageProcessor(crop_size=SQUARE).save_pretrained(folder / "encoder")
+    tokenizer = hf.PreTrainedTokenizerFast(tokenizer_object=byte_tokens(), **SPECIAL)
+    fields = text(tokenizer, initializer_range=0.1)
+    if language == "gpt2":
+        fields = {k: v for k, v in fields.items() if "key_value" not in k and k != "head_dim"}
+    config = hf.AutoConfig.for_model(language, **fields)
+    for part in (hf.AutoModelForCausalLM.from_config(config), tokenizer):
+        part.save_pretrained(folder / "language")
+    return {"encoder": folder / "encoder", "model": folder / "language"}
+
+
+def save_whisper(folder):
+    """Its encoder reads two seconds at a time."""
+    torch.manual_seed(0)
+    sizes = {f"{side}_{name}": size for side in ("encoder", "decoder") for name, size in _WHISPER}
+    config = hf.WhisperConfig(d_model=32, max_source_positions=100, init_std=0.3, **sizes)
+    hf.WhisperModel(config).save_pretrained(folder)
+    hf.WhisperFeatureExtractor(chunk_length=2).save_pretrained(folder)
+    return folder
+
+
+_WHISPER = (("layers", 1), ("attention_heads", 2), ("ffn_dim", 32))

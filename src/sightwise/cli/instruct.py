@@ -20,7 +20,7 @@ def instruct(
         Option(
             "--kind",
             metavar="A,B",
-            help="Also preference, distil and, from annotations, captions and regions.",
+            help="Also preference, distil and, from your labels, captions, regions and switching.",
         ),
     ] = "conversation,description,reasoning",
     images: Annotated[

@@ -1,5 +1,6 @@
 """`sightwise tune`."""
 
+import os
 from pathlib import Path
 from typing import Annotated
 
@@ -10,7 +11,7 @@ from sightwise.cli.progress import show_progress
 from sightwise.cli.scores import print_columns, print_results
 from sightwise.core.figures import seconds
 from sightwise.core.settings import DEFAULT_MODEL, Detail, Precision
-from sightwise.tuning.plan import Boxes, Plan, Train
+from sightwise.tuning.plan import AUDIO_ENCODER, VIDEO_ENCODER, Boxes, Plan, Train
 
 
 def tune(
@@ -51,6 +52,16 @@ def tune(
     align: Annotated[
         Path | None, Option(metavar="FILE", help="First train the projector alone on these rows.")
     ] = None,
+    audio_encoder: Annotated[
+        str, Option(metavar="NAME", help="A Whisper model, for rows with audio.")
+    ] = AUDIO_ENCODER,
+    video_encoder: Annotated[
+        str, Option(metavar="NAME", help="An image encoder, for rows with video.")
+    ] = VIDEO_ENCODER,
+    decoders: Annotated[
+        list[str] | None,
+        Option("--decoder", metavar="MODALITY=MODEL", help="Learn to steer this diffusers model."),
+    ] = None,
     detail: Annotated[Detail, Option(help="auto: one tile, unless the rows need more.")] = "auto",
     precision: Annotated[Precision, Option(help="auto suits the hardware.")] = "auto",
     as_json: options.Json = False,
@@ -66,8 +77,11 @@ def tune(
     arguments["held_out"] = (
         float(held_out) if held_out.replace(".", "", 1).isdecimal() else held_out
     )
+    arguments["decoders"] = dict(text.partition("=")[::2] for text in decoders or ())
     with show_progress() as progress:
         tuned = tune(**arguments, progress=progress)
+    if os.environ.get("RANK", "0") != "0":  # Of several processes, the first reports.
+        return
     if not as_json:
         print(f"Trained on {tuned.rows} rows in {seconds(tuned.seconds)}. Use --model {output}")
     if tuned.changes and not as_json:

@@ -11,6 +11,8 @@ CARD = "sightwise.json"
 """Says how `tune` made the folder."""
 LOCATOR = "locator"
 """The subfolder, and the model type, of a tuned model's location tokens."""
+BRIDGES = "bridges"
+"""The subfolder of its projections for recordings and signals, and of their frozen encoders."""
 
 _ADAPTER = "adapter_config.json"
 

@@ -50,9 +50,11 @@ class Family:
         with self.projector.register_forward_pre_hook(lambda _, given: patches.append(given[0])):
             yield patches
 
-    def project(self, image: Features) -> list[Tensor]:
+    def project(self, image: Features) -> Any:
         """Its `pooler_output` again, from its `patches`."""
-        return [self.projector(image["patches"]).flatten(0, -2)]
+        projected = self.projector(image["patches"])
+        is_whole = isinstance(image["pooler_output"], Tensor)
+        return projected if is_whole else [projected.flatten(0, -2)]
 
     def share_state(self) -> None:
         """Prepare the decoder for passes that hold many replies."""
@@ -129,9 +131,6 @@ class Gemma3(Family):
     """An image's tokens attend to each other both ways."""
 
     is_plainly_causal = False
-
-    def project(self, image: Features) -> Any:
-        return self.projector(image["patches"])
 
     def prefix_inputs(self, ids: Tensor, images: list[Features]) -> dict[str, Any]:
         return super().prefix_inputs(ids, images) | {"token_type_ids": self._image_tokens(ids)}

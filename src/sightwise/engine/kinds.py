@@ -5,7 +5,7 @@ from pathlib import Path
 
 from sightwise.core.errors import ModelError, one_line
 from sightwise.core.request import Kind
-from sightwise.engine.checkpoints import LOCATOR, base_folder
+from sightwise.engine.checkpoints import BRIDGES, LOCATOR, base_folder
 
 _BY_TYPE: dict[str, Kind] = {
     "owlvit": "finder",
@@ -37,6 +37,8 @@ def read_kind(folder: Path) -> tuple[Kind, str, tuple[str, ...]]:
         return "detector", family, _classes(config.get("id2label", {}))
     if "BlipForQuestionAnswering" in architecture:
         return "vqa", family, ()
+    if (folder / BRIDGES).is_dir():
+        return "omni", family, ()
     if (folder / "sentence_bert_config.json").is_file():
         return "embedder", family, ()
     sees = any("vision" in key or "image" in key for key in config)

@@ -14,7 +14,7 @@ from sightwise.core.request import Kind, Request
 from sightwise.core.settings import Precision
 from sightwise.engine.blip_runner import BlipRunner
 from sightwise.engine.box_runners import DetectorRunner, FinderRunner, SegmenterRunner
-from sightwise.engine.checkpoints import LOCATOR, base_folder
+from sightwise.engine.checkpoints import BRIDGES, LOCATOR, base_folder
 from sightwise.engine.convolutions import speed_up_detr
 from sightwise.engine.embedder import EmbedderRunner
 from sightwise.engine.families import FAMILIES, Family
@@ -33,6 +33,7 @@ _LEAST_BUDGET = 640 << 20
 _UNSTATED_CONTEXT = 32_768
 _LOADERS = {
     "vision": "AutoModelForImageTextToText",
+    "omni": "AutoModelForImageTextToText",
     "text": "AutoModelForCausalLM",
     "vqa": "BlipForQuestionAnswering",
     "detector": "AutoModelForObjectDetection",
@@ -155,11 +156,19 @@ def _load_as(folder: Path, kind: Kind, model_type: str, precision: Precision, ke
         return _ONE_IMAGE_RUNNERS[kind](model, processor)
     prompter = prompter_for(processor, model.config)
     if family and has_fast_path(kind, model_type, prompter):
-        return _packed_runner(family(model), prompter, plan, kept)
+        parts = _sped_up(family(model), prompter, plan, kept)
+        if kind != "omni":
+            return PackedRunner(*parts)
+        from sightwise.engine.omni_runner import OmniRunner
+
+        return OmniRunner(*parts, folder=base_folder(folder) / BRIDGES)
     return GenerateRunner(model, prompter)
 
 
-def _packed_runner(family: Family, prompter: Prompter, plan: Plan, kept: int) -> PackedRunner:
+def _sped_up(
+    family: Family, prompter: Prompter, plan: Plan, kept: int
+) -> tuple[Family, Prompter, nn.Module, int, int]:
+    """What a packed runner is made from."""
     model = family.model
     family.share_state()
     budget = max(_LEAST_BUDGET, model.get_memory_footprint() // 4)
@@ -175,7 +184,7 @@ def _packed_runner(family: Family, prompter: Prompter, plan: Plan, kept: int) ->
             model.set_output_embeddings(head)
         else:
             _unmap_checkpoint(model)
-    return PackedRunner(family, prompter, head, budget, max(kept, budget // 4))
+    return family, prompter, head, budget, max(kept, budget // 4)
 
 
 def _unmap_checkpoint(model: nn.Module) -> None:

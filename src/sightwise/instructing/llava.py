@@ -5,9 +5,9 @@ import os
 import re
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import AliasChoices, BaseModel, Field, ValidationError
 
 from sightwise.core.errors import InputError
 from sightwise.core.region import Region
@@ -15,7 +15,8 @@ from sightwise.core.searches import MOST_NAMES, Search
 from sightwise.datasets.files import read_json
 from sightwise.instructing.samples import Exchange, Sample
 
-_IMAGE_MARK = re.compile(r"\s*<image>\s*")
+_IMAGE_MARK = re.compile(r"\s*<(?:image|audio|video)>\s*")
+_FILE_KEYS = ("image", "video", "audio")
 _SPEAKERS = (("human", "user"), ("gpt", "assistant"))
 
 _Fraction = Annotated[float, Field(ge=0, le=1)]
@@ -24,6 +25,7 @@ _Fraction = Annotated[float, Field(ge=0, le=1)]
 class _Turn(BaseModel, coerce_numbers_to_str=True):
     speaker: str = Field(alias="from")
     value: str
+    signal: Literal["", "speech", "image", "sound", "video"] = ""
 
 
 class _Found(BaseModel):
@@ -41,7 +43,7 @@ class _Regions(BaseModel):
 
 
 class _Item(BaseModel):
-    image: str | list[str] | None = None
+    image: str | list[str] | None = Field(None, validation_alias=AliasChoices(*_FILE_KEYS))
     conversations: list[_Turn] = Field(min_length=2)
     choices: tuple[str, ...] = ()
     rejected: str = ""
@@ -83,14 +85,20 @@ def _sample(data: object, folder: Path, place: str) -> Sample:
         for asked, said in zip(turns[::2], turns[1::2], strict=True)
     )
     names = [item.image] if isinstance(item.image, str) else item.image or []
-    if not names and any(_IMAGE_MARK.search(turn.value) for turn in turns[::2]):
-        raise InputError(f"{place}: it has an <image> mark, but names no image")
+    shown = tuple(len(_IMAGE_MARK.findall(turn.value)) for turn in turns[::2])
+    if sum(shown) > len(names):
+        raise InputError(f"{place}: it has an <image> mark for which it names no image")
     search, found = _search(item.regions, place) if item.regions else (None, ())
     if search and len(names) != 1:
         raise InputError(f"{place}: regions go with exactly one image")
     paths = tuple(Path(os.path.abspath(folder / name.replace("\\", "/"))) for name in names)  # noqa: PTH100
-    rejected = item.rejected.strip()
-    return Sample(paths, exchanges, item.choices, rejected, search, found, item.labelled_by, place)
+    return Sample(
+        *(paths, exchanges, item.choices, item.rejected.strip(), search, found),
+        labelled_by=item.labelled_by,
+        place=place,
+        shown=shown if sum(shown) == len(names) else (),
+        signals=tuple(turn.signal for turn in turns[1::2]),
+    )
 
 
 def _search(regions: _Regions, place: str) -> tuple[Search, tuple[Region, ...]]:
@@ -108,8 +116,14 @@ def _search(regions: _Regions, place: str) -> tuple[Search, tuple[Region, ...]]:
 
 def _item(sample: Sample, number: int, folder: Path) -> dict[str, Any]:
     names = [Path(os.path.relpath(image, folder)).as_posix() for image in sample.images]
-    texts = [text for exchange in sample.exchanges for text in exchange]
-    texts[0] = "<image>\n" * len(names) + texts[0]
+    turns = [
+        turn
+        for files, question, answer, signal in sample.turns
+        for turn in (
+            {"from": "human", "value": "<image>\n" * files + question},
+            {"from": "gpt", "value": answer} | ({"signal": signal} if signal else {}),
+        )
+    ]
     found = [
         {"name": region.label, "box": region.box, "polygon": region.polygon or ()}
         for region in sample.found
@@ -118,7 +132,7 @@ def _item(sample: Sample, number: int, folder: Path) -> dict[str, Any]:
     item = {
         "id": str(number),
         "image": names[0] if len(names) == 1 else names,
-        "conversations": [{"from": _SPEAKERS[n % 2][0], "value": t} for n, t in enumerate(texts)],
+        "conversations": turns,
         "choices": sample.choices,
         "rejected": sample.rejected,
         "regions": search and {"names": search.names, "points": search.points, "found": found},

@@ -19,6 +19,7 @@ from sightwise.instructing.llava import to_json
 from sightwise.instructing.samples import Exchange, Sample
 from sightwise.instructing.scenes import Scene, read_scenes
 from sightwise.instructing.searches import caption_rows, region_rows
+from sightwise.instructing.switching import switching_rows
 from sightwise.instructing.writing import WRITTEN, notes_of, write_rows
 from sightwise.methods.registry import Method, find_method
 from sightwise.models.team import open_team
@@ -29,7 +30,7 @@ from sightwise.runs.runner import Progress, Summary, run_rows, run_settings
 from sightwise.store.database import home
 from sightwise.store.files import check_new, replace_file
 
-ANNOTATED = {"captions": caption_rows, "regions": region_rows}
+ANNOTATED = {"captions": caption_rows, "regions": region_rows, "switching": switching_rows}
 KINDS = (*WRITTEN, *ANNOTATED, "distil")
 SURE = 0.7
 
@@ -86,13 +87,7 @@ async def instruct_async(
         dropped = len(rows) - len(samples) - summary.failed
     else:
         scenes = await asyncio.to_thread(read_scenes, source, Path(images) if images else None)
-        samples = [
-            row
-            for kind in wanted
-            if kind in ANNOTATED
-            for s in scenes
-            for row in ANNOTATED[kind](s)
-        ]
+        samples = [row for kind in wanted if kind in ANNOTATED for row in ANNOTATED[kind](scenes)]
         if written := [kind for kind in wanted if kind in WRITTEN]:
             rows, method = [*map(_row_of, scenes)], partial(write_rows, kinds=written)
             summary, said = await answer(rows, method, replace(settings, method="+".join(written)))

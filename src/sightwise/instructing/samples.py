@@ -16,6 +16,7 @@ class Exchange(NamedTuple):
 @dataclass(frozen=True)
 class Sample:
     images: tuple[Path, ...]
+    """Or recordings."""
     exchanges: tuple[Exchange, ...]
     choices: tuple[str, ...] = ()
     """For the first question."""
@@ -29,3 +30,15 @@ class Sample:
     """Where the user can find it, such as `pets.csv, row 3`."""
     references: tuple[str, ...] = ()
     """Every right answer to the first question, where a table lists them."""
+    shown: tuple[int, ...] = ()
+    """How many of the files each question opens with. By default the first has them all."""
+    signals: tuple[str, ...] = ()
+    """The modality that each answer is to be given in, or nothing for text."""
+
+    @property
+    def turns(self) -> list[tuple[int, str, str, str]]:
+        """Each exchange, between the number of its files and its signal."""
+        count = len(self.exchanges)
+        shown = self.shown or (len(self.images), *[0] * (count - 1))
+        parts = zip(shown, self.exchanges, self.signals or [""] * count, strict=True)
+        return [(files, *exchange, signal) for files, exchange, signal in parts]

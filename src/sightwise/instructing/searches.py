@@ -1,7 +1,7 @@
 """VisionLLM's tasks as rows, straight from annotations. No model is asked."""
 
 import random
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -21,13 +21,18 @@ _PHRASES = 2
 _SUPERLATIVES = {"leftmost": "left", "rightmost": "right", "largest": "largest"}
 
 
-def caption_rows(scene: Scene) -> Iterator[Sample]:
-    for caption in scene.captions:
-        exchange = Exchange(request_for(min(len(caption.split()), MOST_WORDS)), caption)
-        yield Sample((scene.image,), (exchange,), labelled_by=ANNOTATIONS)
+def caption_rows(scenes: Sequence[Scene]) -> Iterator[Sample]:
+    for scene in scenes:
+        for caption in filter(None, scene.captions):
+            exchange = Exchange(request_for(min(len(caption.split()), MOST_WORDS)), caption)
+            yield Sample((scene.image,), (exchange,), labelled_by=ANNOTATIONS)
 
 
-def region_rows(scene: Scene) -> Iterator[Sample]:
+def region_rows(scenes: Sequence[Scene]) -> Iterator[Sample]:
+    return (row for scene in scenes for row in _searches_of(scene))
+
+
+def _searches_of(scene: Scene) -> Iterator[Sample]:
     """Class sets that hold absent names and omit present ones, an outline and some phrases."""
     chance = random.Random(scene.image.name)
     shown = {region.label for region in scene.regions}

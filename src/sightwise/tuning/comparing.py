@@ -7,7 +7,7 @@ from pathlib import Path
 
 from sightwise.core.region import Region
 from sightwise.core.settings import Settings
-from sightwise.datasets.benchmark import Benchmark, Example, Predictions, each
+from sightwise.datasets.benchmark import Benchmark, Example, Predictions, Task, each
 from sightwise.datasets.labelled import credit
 from sightwise.datasets.regions import BENCHMARKS
 from sightwise.evals.evaluating import evaluate_dataset
@@ -21,6 +21,7 @@ from sightwise.runs.runner import Progress
 from sightwise.scoring.captions import Corpus
 from sightwise.scoring.metric import Metric, mean
 from sightwise.scoring.treebank import tokenize
+from sightwise.tuning.course import Course
 from sightwise.tuning.data import is_short
 from sightwise.tuning.wording import is_as_typed
 
@@ -30,19 +31,18 @@ _ANY_SIZE = 1008, 1008
 
 
 async def before_and_after(
-    held_out: Sequence[Sample],
+    course: Course,
     origin: Path,
-    models: tuple[str, str],
-    frame: Frame | None,
+    models: Sequence[str],
     settings: Settings,
     progress: Progress,
 ) -> list[Result]:
-    """`frame` is that of the boxes in the answers, if they have any."""
+    held_out, frame = course.held_out, course.frame
     examples = [_referring(n, sample) for n, sample in enumerate(held_out, 1) if _refers(sample)]
     benchmark = BENCHMARKS["refcoco"]
     if not examples:
         examples = [_asking(n, s) for n, s in enumerate(held_out, 1) if not s.search]
-        benchmark = Benchmark("", lambda *_: (), partial(_score, frame))
+        benchmark = Benchmark("", lambda *_: (), partial(_score, frame), mixes_text=True)
     if not examples:
         return []
     benchmark = replace(benchmark, title=f"{origin.name}, held out")
@@ -69,10 +69,10 @@ def _referring(number: int, sample: Sample) -> Example:
 
 def _asking(number: int, sample: Sample) -> Example:
     """Of a conversation, the first turn."""
-    question, answer = sample.exchanges[0]
-    example = Example(str(number), sample.images, question, sample.references or (answer,))
-    task = "prose" if is_as_typed(sample, answer) else "answer"
-    return replace(example, choices=sample.choices, task=task)  # type: ignore[arg-type]
+    files, question, answer, _ = sample.turns[0]
+    task: Task = "prose" if is_as_typed(sample, answer) else "answer"
+    answers = sample.references or (answer,)
+    return Example(str(number), sample.images[:files], question, answers, sample.choices, task=task)
 
 
 def _score(

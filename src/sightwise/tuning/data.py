@@ -15,9 +15,10 @@ from sightwise.core.notes import note
 from sightwise.core.question import NO_IMAGE, Question
 from sightwise.datasets.files import read_json
 from sightwise.evals.loading import choice_named
+from sightwise.grounding.frames import FOUR_NUMBERS
 from sightwise.instructing.llava import read_samples
 from sightwise.instructing.samples import Exchange, Sample
-from sightwise.media.loading import load_image
+from sightwise.media.loading import load_media
 from sightwise.runs.rows import table_rows
 from sightwise.tables.reading import read_table
 
@@ -48,13 +49,18 @@ def read(path: Path, images: Path | None) -> list[Sample]:
     return samples
 
 
-def digests_of(samples: Sequence[Sample]) -> dict[Path, str]:
-    """Each image by its content, so that a copy can't be on both sides of the split."""
-    found: dict[Path, str] = {}
+def identify(samples: Sequence[Sample]) -> tuple[dict[Path, str], dict[str, str]]:
+    """Each file's digest, so that no copy crosses the split, and each recording's kind."""
+    digests, recordings = dict[Path, str](), dict[str, str]()
     for sample in samples:
         with naming(sample):
-            found |= {path: load_image(path).digest for path in sample.images if path not in found}
-    return found
+            for path in (path for path in sample.images if path not in digests):
+                digests[path] = (media := load_media(path)).digest
+                if media.document and media.document.pages > 1:
+                    raise InputError(f"{path} has several pages; give each as an image")
+                if media.recording:
+                    recordings[media.digest] = media.kind
+    return digests, recordings
 
 
 def split(
@@ -103,21 +109,25 @@ def naming(sample: Sample) -> Iterator[None]:
         raise InputError(f"{sample.place}: {error}") from None
 
 
+def _answers(cell: object) -> tuple[str, ...]:
+    """Short ones can be listed. In prose or a box, bars and brackets are just characters."""
+    listed = split_list(cell, "|")
+    is_one = isinstance(cell, str) and (FOUR_NUMBERS.search(cell) or not all(map(is_short, listed)))
+    return (str(cell).strip(),) if is_one else listed
+
+
 def _from_table(path: Path, images: Path | None) -> list[Sample]:
     table = read_table(path, ("question", "answer"))
     image, answer, rejected = (table.column(n) or "" for n in ("image", "answer", "rejected"))
     samples, unlabelled = [], []
     for number, row in enumerate(table_rows(table, (images or path.parent) / path.name).rows, 1):
         place = f"{path}, row {number}"
-        answers = split_list(row.cells.get(answer), "|")
-        if not all(map(is_short, answers)):  # In prose, a bar is just a character.
-            answers = split_list(row.cells.get(answer), "")
-        if not answers:
+        if not (answers := _answers(row.cells.get(answer))):
             unlabelled.append(str(number))
             continue
         if image and not row.images:
             raise InputError(f"{place}: {NO_IMAGE}")
-        worse = split_list(row.cells.get(rejected), "")[:1]
+        worse = _answers(row.cells.get(rejected))[:1]
         if row.choices:
             answers, worse = (
                 tuple(choice_named(text, row.choices, place) for text in some)

@@ -9,6 +9,7 @@ import torch
 from sightwise.core.media import Media
 from sightwise.core.settings import Precision
 from sightwise.engine.loading import load_encoder
+from sightwise.engine.perceiving import Perceiver
 from sightwise.engine.prefixes import PrefixStore
 from sightwise.engine.prompts import Prompter
 from sightwise.tuning.saving import save_tensors
@@ -28,6 +29,9 @@ class FeatureStore:
         stored: dict[str, Any] = torch.load(self._path(digest), "cpu", mmap=True)
         return stored
 
+    def __setitem__(self, digest: str, stored: dict[str, Any]) -> None:
+        save_tensors(stored, self._path(digest))
+
     def encoder(
         self, model: Path, prompter: Prompter, precision: Precision
     ) -> Callable[[str, Media], None]:
@@ -39,7 +43,17 @@ class FeatureStore:
             with torch.no_grad(), family.tap_projector() as patches:
                 encoding = encoder.encoding(image, "full")
             features = encoding.features | ({"patches": patches[0]} if self._with_patches else {})
-            save_tensors({"text": encoding.text, "features": features}, self._path(digest))
+            self[digest] = {"text": encoding.text, "features": features}
+
+        return encode
+
+    def perceiver(self, perceive: Perceiver, placeholder: str) -> Callable[[str, Media], None]:
+        """Stores a recording."""
+
+        def encode(digest: str, recording: Media) -> None:
+            sensed = perceive(recording)
+            text = placeholder * sum(map(len, sensed.values()))
+            self[digest] = {"text": text, "features": {"sensed": sensed}}
 
         return encode
 

@@ -15,6 +15,7 @@ from transformers.pytorch_utils import Conv1D
 from trl.trainer.utils import disable_dropout_in_model, selective_log_softmax
 
 from sightwise.engine.blocks import in_blocks
+from sightwise.engine.bridges import Bridges
 from sightwise.engine.checkpoints import base_folder
 from sightwise.engine.families import FAMILIES, Family, Features
 from sightwise.engine.kinds import read_kind
@@ -33,20 +34,26 @@ class Learner:
         features: FeatureStore,
         device: torch.device,
         dtype: torch.dtype,
+        new_tokens: Sequence[int] = (),
     ) -> None:
         """`dtype` is that of the arithmetic and of the frozen weights. The rest is float32."""
         self.features, self.device, self._dtype, self._plan = features, device, dtype, plan
-        base = base_folder(folder)
+        base = folder if new_tokens else base_folder(folder)
         options = _four_bits(device, dtype) if plan.train == "qlora" else {}
         stored = torch.float32 if plan.train == "full" else dtype
         self.model = load_model(base if plan.adapts else folder, stored, **options)
         self.family: Family = FAMILIES[read_kind(folder)[1]](self.model.to(device))
         self.adapted: Any = None
+        self.bridges: Bridges | None = None
         torch.manual_seed(plan.seed)
+        if new_tokens:
+            _make_room(self.model, new_tokens)
         if plan.adapts and base != folder:
             self.adapted = PeftModel.from_pretrained(self.model, folder, is_trainable=True)
         elif plan.adapts:
-            self.adapted = get_peft_model(self.model, lora_config(self.model, plan.rank))
+            self.adapted = get_peft_model(
+                self.model, lora_config(self.model, plan.rank, new_tokens)
+            )
         else:
             for part in free_parts(self.family, plan):
                 part.float().requires_grad_()
@@ -71,16 +78,19 @@ class Learner:
     def autocast(self) -> AbstractContextManager[Any]:
         return torch.autocast(self.device.type, self._dtype, self._dtype != torch.float32)
 
-    def log_probabilities(self, lessons: Sequence[Lesson]) -> Tensor:
-        """Of each line's answer, with its end token."""
-        groups = [(lesson.lines, self._features(lesson)) for lesson in lessons]
+    def states(self, lessons: Sequence[Lesson]) -> list[Tensor]:
+        """For each line, the states from which its targets are predicted: [targets, width]."""
         with self.autocast():
+            groups = [(one.lines, [*map(self._features, one.images)]) for one in lessons]
             if self.family.is_plainly_causal:
-                states = self._together(groups)
-            else:
-                states = [self._alone(line, seen) for lines, seen in groups for line in lines]
-            # Logits only at the targets: for a whole sequence they would outweigh all else.
-            logits = self.model.get_output_embeddings()(torch.cat(states))
+                return self._together(groups)
+            return [self._alone(line, seen) for lines, seen in groups for line in lines]
+
+    def log_probabilities(self, lessons: Sequence[Lesson], states: Sequence[Tensor] = ()) -> Tensor:
+        """Of each line's answer, with its end token."""
+        at_targets = torch.cat([*states] or self.states(lessons))
+        with self.autocast():  # For a whole sequence, the logits would outweigh all else.
+            logits = self.model.get_output_embeddings()(at_targets)
         answers = [line.ids[line.start :] for lesson in lessons for line in lesson.lines]
         targets = self._tensor([token for answer in answers for token in answer])
         each = selective_log_softmax(logits.float()[None], targets[None])[0]
@@ -109,7 +119,7 @@ class Learner:
         return list(wanted.split([*map(len, sources)]))
 
     def _alone(self, line: Line, seen: list[Features]) -> Tensor:
-        return self._forward(line.ids[:-1], seen)[line.start - 1 :]
+        return self._forward(line.ids[:-1], seen[: line.images])[line.start - 1 :]
 
     def _forward(self, ids: list[int], seen: list[Features], **layout: Any) -> Tensor:
         tokens = self._tensor([ids])
@@ -117,12 +127,14 @@ class Learner:
         hidden: Tensor = self.model.model(input_ids=tokens, use_cache=False, **inputs)[0]
         return hidden[0]
 
-    def _features(self, lesson: Lesson) -> list[Features]:
-        seen = [send_to_device(self.features[d]["features"], self.device) for d in lesson.images]
-        if not all("patches" in image for image in seen):
-            return seen
-        with self.autocast():
-            return [image | {"pooler_output": self.family.project(image)} for image in seen]
+    def _features(self, digest: str) -> Features:
+        stored: Features = send_to_device(self.features[digest]["features"], self.device)
+        if "sensed" in stored:
+            assert self.bridges
+            return {"pooler_output": [self.bridges.take(stored["sensed"]).to(self._dtype)]}
+        if "patches" in stored:
+            stored["pooler_output"] = self.family.project(stored)
+        return stored
 
     def _tensor(self, ids: Any) -> Tensor:
         return torch.tensor(ids, device=self.device)
@@ -135,8 +147,8 @@ def free_parts(family: Family, plan: Plan) -> list[nn.Module]:
     return projector + language * (plan.train == "full")
 
 
-def lora_config(model: Any, rank: int) -> LoraConfig:
-    """Every linear layer of the language model."""
+def lora_config(model: Any, rank: int, new_tokens: Sequence[int] = ()) -> LoraConfig:
+    """Every linear layer of the language model, and the embeddings of any new tokens."""
     decoder = model.get_decoder()
     prefix = next(name for name, module in model.named_modules() if module is decoder)
     linear = {
@@ -145,7 +157,25 @@ def lora_config(model: Any, rank: int) -> LoraConfig:
         if isinstance(module, nn.Linear | Conv1D)
     }
     targets = rf"{prefix}\..*\.({'|'.join(sorted(linear))})"
-    return LoraConfig(r=rank, lora_alpha=2 * rank, target_modules=targets)
+    config = LoraConfig(r=rank, lora_alpha=2 * rank, target_modules=targets)
+    if new_tokens:
+        tables = {id(table.weight): table for table in reversed(_token_tables(model))}.values()
+        names = [name for name, module in model.named_modules() if module in tables]
+        config.trainable_token_indices = dict.fromkeys(names, list(new_tokens))
+    return config
+
+
+def _make_room(model: Any, tokens: Sequence[int]) -> None:
+    """New tokens start near the mean of the others, so that none is likely."""
+    size = max(max(tokens) + 1, model.config.get_text_config().vocab_size)
+    model.resize_token_embeddings(size, mean_resizing=False)
+    for table in _token_tables(model):
+        rows = table.weight.requires_grad_(False)
+        rows[tokens] = rows.mean(0) + 0.1 * rows.std() * torch.randn_like(rows[tokens])
+
+
+def _token_tables(model: Any) -> list[Any]:
+    return [model.get_input_embeddings(), model.get_output_embeddings()]
 
 
 def _four_bits(device: torch.device, dtype: torch.dtype) -> dict[str, Any]:

@@ -6,13 +6,15 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from sightwise.core.chat import Chat, Turn
 from sightwise.core.errors import InputError
 from sightwise.core.media import Media
 from sightwise.core.request import Request
+from sightwise.core.signal import Modality, Signal
 from sightwise.core.tasks import blocking
+from sightwise.engine.bridges import signal_tokens
 from sightwise.engine.prefixes import PrefixStore
 from sightwise.engine.prompts import Prompter
 from sightwise.instructing.samples import Sample
@@ -20,7 +22,7 @@ from sightwise.tuning.data import naming
 from sightwise.tuning.features import FeatureStore
 from sightwise.tuning.plan import ROW_TOKENS
 from sightwise.tuning.trees import Tree
-from sightwise.tuning.wording import taught_by
+from sightwise.tuning.wording import Taught, taught_by
 
 
 class Line(NamedTuple):
@@ -29,6 +31,9 @@ class Line(NamedTuple):
     ids: list[int]
     start: int
     """Where the answer starts. Targets go by position, since a token's id can also be padding."""
+    images: int
+    """How many of the lesson's it holds."""
+    signal: Signal | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,7 +67,9 @@ class Writer:
         by_images = defaultdict(list)
         for sample in samples:
             images = tuple(self._digests[path] for path in sample.images)
-            by_images[images, "" if images else sample.place].append(sample)
+            # Rows can share their images only where no text of theirs comes before the last.
+            shares = images and sample.turns[0][0] == len(images)
+            by_images[images, "" if shares else sample.place].append(sample)
 
         async def write() -> list[Lesson]:
             lessons: list[Lesson] = []
@@ -74,33 +81,38 @@ class Writer:
 
         return blocking(write)()
 
-    def with_images_swapped(self, lessons: Sequence[Lesson]) -> list[Lesson]:
-        """Each with other images that take the same tokens. Empty unless all can have some."""
+    def with_images_swapped(self, lessons: Sequence[Lesson]) -> dict[Lesson, Lesson]:
+        """Each with other images that take the same tokens, where there are such."""
         alike = defaultdict(list)
         for images in dict.fromkeys(lesson.images for lesson in lessons):
             alike[tuple(self._features[digest]["text"] for digest in images)].append(images)
-        if any(len(group) < 2 for group in alike.values()):
-            return []
-        orders = (random.Random(0).sample(group, len(group)) for group in alike.values())
+        orders = (
+            random.Random(0).sample(group, len(group)) for group in alike.values() if group[1:]
+        )
         other = {images: order[n - 1] for order in orders for n, images in enumerate(order)}
-        return [replace(lesson, images=other[lesson.images]) for lesson in lessons]
+        return {
+            one: replace(one, images=other[one.images]) for one in lessons if one.images in other
+        }
 
     async def _lines(self, sample: Sample, texts: list[str], dpo: bool) -> list[Line]:
         shown: tuple[Media, ...] = (None,) * len(texts)  # type: ignore[assignment]
         with naming(sample):
             taught = await taught_by(sample, shown, dpo=dpo)
-            return [self._line(request, texts, answer) for request, answer in taught]
+            return [self._line(one, texts[: len(one.request.media)]) for one in taught]
 
-    def _line(self, request: Request, texts: list[str], answer: str) -> Line:
+    def _line(self, taught: Taught, texts: list[str]) -> Line:
         """The two are tokenized apart, as they are when the model answers."""
+        request, answer, modality = taught
         tokenizer, prompt = self._prompter.tokenizer, self._prompts.tokenize(request, texts)
         space = " " * (not self._prompter.render(request)[-1].isspace())
         said = tokenizer(space + answer, add_special_tokens=False, split_special_tokens=True)
-        ids = [*prompt, *said.input_ids, self._end]
+        closing = tokenizer.convert_tokens_to_ids(signal_tokens(modality)) if modality else []
+        ids = [*prompt, *said.input_ids, *closing, self._end]
         if len(ids) > self._prompter.context:
             context = self._prompter.context
             raise InputError(f"it takes {len(ids):,} tokens, and the model reads {context:,}")
-        return Line(ids, len(prompt))
+        signal = Signal(cast(Modality, modality), answer) if modality else None
+        return Line(ids, len(prompt), len(texts), signal)
 
 
 def _grouped(images: tuple[str, ...], rows: list[list[Line]]) -> Iterator[Lesson]:

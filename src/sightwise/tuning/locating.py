@@ -36,7 +36,7 @@ _JITTER = 0.05
 
 def search_lessons(samples: Sequence[Sample], digests: dict[Path, str]) -> list[Lesson]:
     by_image = defaultdict(list)
-    for sample in samples:
+    for sample in (sample for sample in samples if sample.search):
         by_image[digests[sample.images[0]]].append(sample)
     return [Lesson((image,), [], _USUAL_TOKENS, group) for image, group in by_image.items()]
 
@@ -48,13 +48,6 @@ def new_locator(learner: Learner, lesson: Lesson, base: Path) -> Locator:
     if (base / LOCATOR).is_dir():
         load_model(locator, base / LOCATOR / WEIGHTS)
     return locator.to(learner.device)
-
-
-def save_locator(locator: Locator, folder: Path) -> None:
-    (folder / LOCATOR).mkdir()
-    config = {"model_type": LOCATOR} | locator.sizes
-    (folder / LOCATOR / "config.json").write_text(json.dumps(config))
-    save_model(locator, str(folder / LOCATOR / WEIGHTS))
 
 
 class Locating(Supervised):
@@ -94,6 +87,12 @@ class Locating(Supervised):
                 loss = self._slot_loss(next(filled), sample, query, boxes, _boxes(lesson))
                 losses.append(loss / len(queries))
         return torch.stack(losses).sum()
+
+    def save(self, folder: Path) -> None:
+        (folder / LOCATOR).mkdir()
+        config = {"model_type": LOCATOR} | self.locator.sizes
+        (folder / LOCATOR / "config.json").write_text(json.dumps(config))
+        save_model(self.locator, str(folder / LOCATOR / WEIGHTS))
 
     def _slot_loss(
         self, filled: Filled, sample: Sample, query: Query, boxes: Tensor, known: list[Box]

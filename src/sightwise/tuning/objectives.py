@@ -1,6 +1,7 @@
 """What training makes smaller."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
 from typing import Any
 
 import torch
@@ -12,6 +13,7 @@ from torch.nn.functional import logsigmoid
 from sightwise.tuning.learner import Learner
 from sightwise.tuning.lessons import Lesson
 from sightwise.tuning.plan import ROW_TOKENS
+from sightwise.tuning.results import Change
 
 
 class Supervised:
@@ -29,6 +31,13 @@ class Supervised:
 
     def loss(self, lessons: Sequence[Lesson]) -> Tensor:
         return -self.learner.log_probabilities(lessons).sum()
+
+    def changes(self, held_out: Sequence[Lesson]) -> Iterable[Change]:
+        """What it can show of its own parts."""
+        return ()
+
+    def save(self, folder: Path) -> None:
+        """The parts that it trained beside the model."""
 
 
 class Preference(Supervised):

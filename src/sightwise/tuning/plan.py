@@ -11,6 +11,9 @@ Boxes = Literal["auto", "pixels", "fractions", "none"]
 Report = Callable[[int, int, str, str], None]
 """Takes how many are done, of how many, what they are, and a remark such as the loss."""
 
+AUDIO_ENCODER = "openai/whisper-base"
+VIDEO_ENCODER = "facebook/dinov2-small"
+
 ROW_TOKENS = 1024
 """Lessons share a pass up to this length. It bounds the memory of a step."""
 

@@ -2,7 +2,7 @@
 
 import json
 from dataclasses import dataclass, field
-from typing import Any, cast
+from typing import Any, NamedTuple, cast
 
 from sightwise.core.chat import Chat, Turn
 from sightwise.core.media import Media
@@ -15,8 +15,11 @@ from sightwise.models.trace import Trace
 from sightwise.scoring.answers import plain_form
 from sightwise.tuning.data import is_short
 
-Taught = tuple[Request, str]
-"""A request, and the text that should follow it."""
+
+class Taught(NamedTuple):
+    request: Request
+    answer: str
+    signal: str = ""
 
 
 @dataclass
@@ -37,30 +40,31 @@ class _Rehearsal:
             text = request.options[texts.index(wanted)].label
         else:
             text = json.dumps(self.answer, ensure_ascii=False) if request.schema else self.answer
-        self.taught.append((request, text))
+        self.taught.append(Taught(request, text))
         return Reply(text, option_probabilities=tuple(1 if t == wanted else 1e-9 for t in texts))
 
 
 def is_as_typed(sample: Sample, answer: str) -> bool:
-    """A conversation's long answer wouldn't follow a request for a short one."""
-    return not (sample.references or sample.choices or is_short(answer))
+    """A dialogue, or a long answer, wouldn't follow a request for a short one."""
+    is_chat = any(sample.signals) or len(sample.exchanges) > 1
+    return not (sample.references or sample.choices) and (is_chat or not is_short(answer))
 
 
 async def taught_by(sample: Sample, media: tuple[Media, ...], *, dpo: bool) -> list[Taught]:
     """Every answer in its conversation or, for DPO, the last one and then its rejected rival."""
     taught: list[Taught] = []
     turns: tuple[Turn, ...] = ()
-    for text, answer in sample.exchanges:
+    for files, text, answer, signal in sample.turns:
+        shown = media[: files + sum(turn.images for turn in turns)]
         brief = False if is_as_typed(sample, answer) else None
-        question = Question(media, text, () if turns else sample.choices, brief=brief)
+        question = Question(shown, text, () if turns else sample.choices, brief=brief)
         chat = Chat(turns) if turns else None
         taught += await _rehearse(question, answer, chat)
-        request, said = taught[-1]
+        request, said, _ = last = taught[-1] = taught[-1]._replace(signal=signal)
         turns = (*request.turns, Turn("assistant", f"{request.reply_start} {said}".strip()))
     if not dpo:
         return taught
-    (_, worse), *_ = await _rehearse(question, sample.rejected, chat)
-    return [taught[-1], (request, worse)]
+    return [last, Taught(request, (await _rehearse(question, sample.rejected, chat))[0].answer)]
 
 
 async def _rehearse(question: Question, answer: str, chat: Chat | None) -> list[Taught]:
