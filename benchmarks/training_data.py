@@ -4,14 +4,19 @@ import csv
 import json
 import math
 import random
+from collections import Counter
+from itertools import product
 from pathlib import Path
 
 from PIL import Image, ImageDraw
 
+from sightwise.core.english import with_article
 from sightwise.core.settings import Settings
 from sightwise.core.tasks import blocking
 from sightwise.grounding.locating import SURE, detections
+from sightwise.media import encoding
 from sightwise.media.loading import load_image
+from sightwise.models.decoders import speak
 from sightwise.models.team import open_team
 from sightwise.models.trace import Trace
 
@@ -22,6 +27,9 @@ COLOURS = {
     "blue": (50, 90, 220),
     "yellow": (235, 200, 40),
 }
+VOICES = ("en_US-ljspeech-medium", "en_US-john-medium")
+SENTENCES = ("The {}.", "My {}.", "That {} there.", "One {}, please.", "A {} again.", "Nice {}!")
+SENTENCES += ("Whose {}?", "Your old {}.", "This {} here.", "What a {}!")
 CORNERS = {"circle": 40, "square": 4, "triangle": 3}
 
 
@@ -99,6 +107,25 @@ def scenes(folder: Path, count: int, seed: str, captioned: int = 0) -> Path:
     path = folder / "annotations/instances_val2017.json"
     path.write_text(json.dumps(document | {"annotations": notes, "categories": classes}))
     return path
+
+
+def recordings(named_table: Path, table: Path, count: int) -> Path:
+    """Pans over real photos, and sentences in two of Piper's voices, each with a short caption."""
+    rows = [row for row in csv.reader(named_table.open()) if "main object" in row[1]]
+    common = [name for name, _ in Counter(row[2] for row in rows).most_common(10)]
+    made, chance = [("image", "caption")], random.Random(0)
+    (table.parent / "recordings").mkdir(exist_ok=True)
+    for n, (photo, _, name) in enumerate(row for row in rows if row[2] in common):
+        image = Image.open(photo).convert("RGB").resize((360, 270))
+        frames = [(k / 4, image.crop((5 * k, 3 * k, 320 + 5 * k, 240 + 3 * k))) for k in range(8)]
+        (table.parent / f"recordings/{n}.mp4").write_bytes(encoding.mp4(frames))
+        made.append((f"recordings/{n}.mp4", f"{with_article(name).capitalize()}."))
+    spoken = chance.sample([*product(VOICES, SENTENCES, common)], count)
+    for n, (voice, sentence, name) in enumerate(spoken):
+        said = blocking(speak)(voice, sentence.format(name))
+        (table.parent / f"recordings/{n}.wav").write_bytes(encoding.wav(*said))
+        made.append((f"recordings/{n}.wav", f"{with_article(name).capitalize()}."))
+    return write(table, made)
 
 
 def write(table: Path, rows: list[tuple]) -> Path:

@@ -1,6 +1,6 @@
 """Real training runs, each one `sightwise tune` command, reported on held-out images.
 
-python -m benchmarks.tuning --data DIR lora qlora dpo parts drawn photos resume
+python -m benchmarks.tuning --data DIR lora qlora dpo parts drawn photos omni resume
 """
 
 import json
@@ -98,6 +98,22 @@ def photos(given: Path, work: Path) -> dict:
     return found | {"refcoco": scored["results"][0]["metrics"]}
 
 
+def omni(given: Path, work: Path) -> dict:
+    """The decoders are the real pipeline classes, with tiny random weights."""
+    from tests import tiny_diffusion
+
+    if not (table := work / "recordings.csv").exists():
+        data.recordings(data.named(data.photos(given), work / "named.csv"), table, 180)
+    command("instruct", table, "-o", work / "dialogues.json", "--kind", "switching")
+    options = ["--audio-encoder", "openai/whisper-tiny", "--epochs", 3]
+    for modality in ("image", "sound", "video"):
+        folder = tiny_diffusion.save(
+            getattr(tiny_diffusion, modality), work / f"{modality}-decoder"
+        )
+        options += ["--decoder", f"{modality}={folder}"]
+    return tune(work / "dialogues.json", work / "omni", *options)
+
+
 def resume(given: Path, work: Path) -> dict:
     """One run is killed soon after its first checkpoint."""
     table = data.turned(data.photos(given)[:40], work / "turned-40.csv", 1)
@@ -168,7 +184,7 @@ def _overlap(first: list, second: list, size: tuple[int, int]) -> float:
 
 
 def main() -> None:
-    runs = {run.__name__: run for run in (lora, qlora, dpo, parts, drawn, photos, resume)}
+    runs = {run.__name__: run for run in (lora, qlora, dpo, parts, drawn, photos, omni, resume)}
     arguments = parser(__doc__)
     arguments.add_argument("runs", nargs="+", choices=runs)
     args = arguments.parse_args()

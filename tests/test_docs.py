@@ -20,7 +20,9 @@ from tests.test_tables import write
 
 PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]
 COMMANDS = typer.main.get_command(app).commands
-NOT_RUN = re.compile(r"\bDATA\b|\bNAME\b|--ray|\b(s3|gs)://|sightwise (serve|mcp)|\btune\b|--batch")
+NOT_RUN = re.compile(
+    r"\bDATA\b|\bNAME\b|--ray|\b(s3|gs)://|sightwise (serve|mcp)|\btuned?\b|--kind regions|--kind switching|--batch"
+)
 """These need a data set, a service or real weights. They have their own tests, and are parsed."""
 
 every_page = pytest.mark.parametrize("path", PAGES, ids=lambda path: path.name)

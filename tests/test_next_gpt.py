@@ -75,7 +75,7 @@ def test_each_projection_carries_its_input_and_the_model_runs_in_chat(
         *["loss"] * 3,
         "image conditioning error",
     ]
-    assert all(change.after < change.before / 2 for change in tuned.changes)
+    assert all(change.after < change.before / 2 for change in tuned.changes), tuned.changes
 
     from sightwise.engine import diffusion
 

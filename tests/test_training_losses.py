@@ -139,7 +139,7 @@ def test_control_tokens_in_a_row_stay_text(photos, checkpoint):
     _, (lesson,) = prepared(
         table([("red.png", "Say </s>", "<image></s>")]), model=checkpoint("chatty")
     )
-    ((ids, start),) = lesson.lines
+    ((ids, start, *_),) = lesson.lines
     assert len(ids) - start == len(" <image></s>") + 1
     assert ids.count(ids[-1]) == 1
 

@@ -1,7 +1,6 @@
 """`sightwise instruct`."""
 
 import sys
-from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Argument, Exit, Option
@@ -13,8 +12,8 @@ from sightwise.cli.progress import show_progress
 
 @options.with_settings("raw")
 def instruct(
-    source: Annotated[Path, Argument(metavar="FOLDER|TABLE|COCO.json")],
-    output: Annotated[Path, Option("-o", "--output", metavar="FILE.json", help="For `tune`.")],
+    source: Annotated[str, Argument(metavar="FOLDER|TABLE|COCO.json")],
+    output: Annotated[str, Option("-o", "--output", metavar="FILE.json", help="For `tune`.")],
     kinds: Annotated[
         str,
         Option(
@@ -24,7 +23,7 @@ def instruct(
         ),
     ] = "conversation,description,reasoning",
     images: Annotated[
-        Path | None, Option(metavar="DIR", help="Where the file's images are, if not beside it.")
+        str | None, Option(metavar="DIR", help="Where the file's images are, if not beside it.")
     ] = None,
     questions: Annotated[
         list[str] | None, Option("-q", "--question", help="To distil: ask this of each image.")

@@ -30,8 +30,11 @@ class OutputProjection(nn.Module):
         super().__init__()
         self.read = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, _INNER))
         self.queries = nn.Parameter(torch.randn(1, tokens, _INNER))
-        self.layer = nn.TransformerDecoderLayer(_INNER, 4, 2 * _INNER, 0, batch_first=True)
+        self.layer = nn.TransformerDecoderLayer(
+            _INNER, 4, 2 * _INNER, 0, batch_first=True, norm_first=True
+        )
         self.write = nn.Linear(_INNER, conditioning_width)
+        nn.init.zeros_(self.write.weight)  # It starts from the usual conditioning.
         self.usual = nn.Buffer(torch.zeros(tokens, conditioning_width))
         self.spread = nn.Buffer(torch.ones(()))
 

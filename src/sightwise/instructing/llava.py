@@ -10,6 +10,7 @@ from typing import Annotated, Any, Literal
 from pydantic import AliasChoices, BaseModel, Field, ValidationError
 
 from sightwise.core.errors import InputError
+from sightwise.core.places import absolute, is_remote
 from sightwise.core.region import Region
 from sightwise.core.searches import MOST_NAMES, Search
 from sightwise.datasets.files import read_json
@@ -91,7 +92,7 @@ def _sample(data: object, folder: Path, place: str) -> Sample:
     search, found = _search(item.regions, place) if item.regions else (None, ())
     if search and len(names) != 1:
         raise InputError(f"{place}: regions go with exactly one image")
-    paths = tuple(Path(os.path.abspath(folder / name.replace("\\", "/"))) for name in names)  # noqa: PTH100
+    paths = tuple(absolute(folder / name.replace("\\", "/")) for name in names)
     return Sample(
         *(paths, exchanges, item.choices, item.rejected.strip(), search, found),
         labelled_by=item.labelled_by,
@@ -114,8 +115,14 @@ def _search(regions: _Regions, place: str) -> tuple[Search, tuple[Region, ...]]:
     return Search(regions.names, regions.points), tuple(found)
 
 
+def _name(image: Path, folder: Path) -> str:
+    if is_remote(image) or is_remote(folder):
+        return str(absolute(image))
+    return Path(os.path.relpath(image, folder)).as_posix()
+
+
 def _item(sample: Sample, number: int, folder: Path) -> dict[str, Any]:
-    names = [Path(os.path.relpath(image, folder)).as_posix() for image in sample.images]
+    names = [_name(image, folder) for image in sample.images]
     turns = [
         turn
         for files, question, answer, signal in sample.turns

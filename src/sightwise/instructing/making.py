@@ -14,7 +14,7 @@ from sightwise.core.errors import InputError
 from sightwise.core.lists import split_list
 from sightwise.core.settings import Options, Settings
 from sightwise.core.tasks import blocking
-from sightwise.evals.loading import PathLike
+from sightwise.core.places import PathLike, absolute, to_path
 from sightwise.instructing.llava import to_json
 from sightwise.instructing.samples import Exchange, Sample
 from sightwise.instructing.scenes import Scene, read_scenes
@@ -64,12 +64,12 @@ async def instruct_async(
 
     To `distil`, give what `run` takes. Calling it again continues where it stopped.
     """
-    source, path, wanted = Path(source), Path(output), _checked(kinds)
+    source, path, wanted = to_path(source), to_path(output), _checked(kinds)
     if path.suffix.lower() != ".json":
         raise InputError(f"can't write {path}: end its name with .json")
     if wanted != ["distil"] and (questions or choices):
         raise InputError("-q and --choices go with --kind distil")
-    work = home() / "instruct" / digest(str(path.resolve()))[:16]
+    work = home() / "instruct" / digest(str(absolute(path)))[:16]
     is_ours = partial(_was_written, work)
     check_new(path, is_ours)
     settings, samples, dropped, summary = Settings(**options), list[Sample](), 0, None
@@ -86,7 +86,7 @@ async def instruct_async(
         samples = list(_distilled(rows, said, least, _labeller(settings)))
         dropped = len(rows) - len(samples) - summary.failed
     else:
-        scenes = await asyncio.to_thread(read_scenes, source, Path(images) if images else None)
+        scenes = await asyncio.to_thread(read_scenes, source, to_path(images) if images else None)
         samples = [row for kind in wanted if kind in ANNOTATED for row in ANNOTATED[kind](scenes)]
         if written := [kind for kind in wanted if kind in WRITTEN]:
             rows, method = [*map(_row_of, scenes)], partial(write_rows, kinds=written)
@@ -100,7 +100,7 @@ async def instruct_async(
     if not samples:
         cause = error or ("nothing was sure enough" if summary else f"{source} has no such labels")
         raise InputError(f"made no rows: {cause}")
-    data = to_json(samples, path.absolute().parent)
+    data = to_json(samples, absolute(path).parent)
     check_new(path, is_ours)
     replace_file(work / hashlib.sha256(data).hexdigest(), b"")
     replace_file(path, data)

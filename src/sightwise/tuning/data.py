@@ -1,6 +1,5 @@
 """Read training rows, name the first bad one, and hold some images out."""
 
-import os
 import random
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -12,6 +11,7 @@ from scipy.cluster.hierarchy import DisjointSet
 from sightwise.core.errors import InputError
 from sightwise.core.lists import split_list
 from sightwise.core.notes import note
+from sightwise.core.places import absolute
 from sightwise.core.question import NO_IMAGE, Question
 from sightwise.datasets.files import read_json
 from sightwise.evals.loading import choice_named
@@ -133,7 +133,7 @@ def _from_table(path: Path, images: Path | None) -> list[Sample]:
                 tuple(choice_named(text, row.choices, place) for text in some)
                 for some in (answers, worse)
             )
-        paths = tuple(Path(os.path.abspath(path)) for path in row.images)  # noqa: PTH100
+        paths = tuple(map(absolute, row.images))
         exchange = Exchange(row.question.strip(), Counter(answers).most_common(1)[0][0])
         samples.append(
             Sample(paths, (exchange,), row.choices, "".join(worse), place=place, references=answers)

@@ -161,7 +161,7 @@ def lora_config(model: Any, rank: int, new_tokens: Sequence[int] = ()) -> LoraCo
     if new_tokens:
         tables = {id(table.weight): table for table in reversed(_token_tables(model))}.values()
         names = [name for name, module in model.named_modules() if module in tables]
-        config.trainable_token_indices = dict.fromkeys(names, list(new_tokens))
+        config.trainable_token_indices = {name: list(new_tokens) for name in names}
     return config
 
 

@@ -1,5 +1,6 @@
 """Join a vision encoder to a language model through a new projector, as a plain LLaVA."""
 
+import copy
 from pathlib import Path
 from typing import Any
 
@@ -51,6 +52,8 @@ def joined_design(encoder: Path, language: Path, edge: int | None) -> tuple[Any,
             tokens = hf.AutoModel.from_config(vision)(torch.zeros(1, 3, edge, edge))[0].shape[1]
     except (ValueError, RuntimeError):
         raise ModelError(f"{vision.model_type} can't read images of {edge} pixels") from None
+    with torch.device("meta"):  # LLaVA can share the table with its head under one name only.
+        text.tie_word_embeddings &= hasattr(hf.AutoModel.from_config(text), "embed_tokens")
     text.vocab_size = max(text.vocab_size, len(tokenizer))
     config = hf.LlavaConfig(
         vision_config=vision,
@@ -82,5 +85,6 @@ def join(encoder: Path, language: Path, config: Any, seed: int) -> Any:
         model = hf.LlavaForConditionalGeneration(config)
     model.model.vision_tower, model.model.language_model = tower.float(), speaker.base_model
     model.model.multi_modal_projector = type(model.model.multi_modal_projector)(config)
-    model.lm_head, model.generation_config = speaker.lm_head, speaker.generation_config
+    head, model.generation_config = speaker.get_output_embeddings(), speaker.generation_config
+    model.lm_head = head if config.tie_word_embeddings else copy.deepcopy(head)
     return model

@@ -14,7 +14,7 @@ from sightwise.core.settings import DEFAULT_MODEL, Detail, Precision
 from sightwise.core.tasks import blocking
 from sightwise.engine.checkpoints import base_name
 from sightwise.engine.kinds import read_kind
-from sightwise.evals.loading import PathLike
+from sightwise.core.places import PathLike
 from sightwise.grounding.frames import Frame, frame_of
 from sightwise.instructing.samples import Sample
 from sightwise.media.loading import load_media

@@ -123,7 +123,7 @@ class Training:
             stops = Vocabulary.of(learner.model, design.prompter.tokenizer).stops
             learner.model.generation_config.eos_token_id = stops + signals[::SIGNAL_TOKENS]
         if design.recomputes:
-            learner.family.decoder.gradient_checkpointing_enable({"use_reentrant": False})
+            learner.family.decoder.activation_checkpointing_enable()
         return learner
 
     def _join(self) -> None:

@@ -12,7 +12,7 @@ from sightwise.core.settings import Settings
 from sightwise.core.tasks import blocking
 from sightwise.engine.checkpoints import read_card
 from sightwise.engine.imports import import_peft
-from sightwise.evals.loading import PathLike
+from sightwise.core.places import PathLike
 from sightwise.tuning.comparing import before_and_after
 from sightwise.tuning.output import Output
 from sightwise.tuning.plan import Plan, Report
