@@ -102,3 +102,20 @@ def test_gs_addresses_go_to_the_file_system_of_that_name(photos, model, monkeypa
     (files := fsspec.filesystem("gs")).put_file("red.png", "gs://b/photos/red.png")
     sightwise.run("gs://b/photos", "gs://b/out.csv", questions="Go")
     assert b"red.png,Go,red Go,answered" in files.cat("gs://b/out.csv")
+
+
+def test_the_workers_of_a_cluster_read_it_themselves(s3, cluster, photos):
+    @sightwise.method
+    async def pixel(question, trace):
+        return sightwise.Answer("answered", str(question.media[0].decode().getpixel((0, 0))))
+
+    Path("config.json").write_text('{"vision_config": {}}')
+    bucket = s3()
+    for name in ("red.png", "blue.png"):
+        (bucket / name).write_bytes(Path(name).read_bytes())
+    options = {"questions": "Go", "method": "pixel", "model": ".", "ray": cluster}
+    sightwise.run(str(bucket), str(bucket / "out.csv"), **options)
+    assert [row["prediction"] for row in download(bucket / "out.csv")] == [
+        "(0, 0, 255)",
+        "(255, 0, 0)",
+    ]

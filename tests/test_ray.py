@@ -1,6 +1,8 @@
 """Ray's workers give what one process gives, also when they die."""
 
+import asyncio
 import os
+import sys
 import threading
 from pathlib import Path
 
@@ -103,6 +105,27 @@ def test_killed_workers_lose_and_double_nothing(cluster, idle, monkeypatch):
         {"said": f"q{n}"} for n in range(20)
     ]
     assert Path("q3").exists() and Path("q17").exists()
+
+
+def test_a_cancelled_run_stops_its_workers_and_leaves_ray_closed(cluster, idle):
+    @sightwise.method
+    async def endless(question, trace):
+        Path(f"{os.getpid()}.worker").touch()
+        await asyncio.Event().wait()
+
+    async def cancel():
+        options = {"questions": "a", "method": "endless", "ray": cluster, "workers": 1}
+        task = asyncio.create_task(sightwise.run_async(".", "out.csv", **options, **idle))
+        (mark,) = await asyncio.to_thread(wait_for, lambda: [*Path().glob("*.worker")])
+        task.cancel()
+        with pytest.raises(asyncio.CancelledError):
+            await task
+        return int(mark.stem)
+
+    worker = asyncio.run(cancel())
+    assert wait_for(lambda: not psutil.pid_exists(worker))
+    assert not sys.modules["ray"].is_initialized()
+    assert not [one for one in threading.enumerate() if "StreamingExecutor" in one.name]
 
 
 def test_a_row_that_always_kills_its_worker_stops_the_run(cluster, idle, monkeypatch):

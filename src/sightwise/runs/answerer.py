@@ -1,5 +1,6 @@
 """A method with its models. It turns whatever happens to one question into an `Answer`."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 
 from sightwise.core.answer import Answer, Step
@@ -56,6 +57,11 @@ class Answerer:
 
     async def _conclude(self, question: Question, trace: Trace) -> Answer:
         return await passed_on(await self.method(question, trace), question, trace)
+
+
+def teams_of(answerers: Mapping[str, Answerer]) -> list[Team]:
+    """They share one budget."""
+    return list({answerer.team: None for answerer in answerers.values()})
 
 
 def _key(question: Question) -> str:

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from sightwise.core.errors import InputError
 from sightwise.core.extras import require
 from sightwise.core.schema import Schema
-from sightwise.runs.answerer import Answerer
+from sightwise.runs.answerer import Answerer, teams_of
 from sightwise.runs.scheduling import FinishRow, Group, answer_groups
 
 
@@ -45,9 +45,16 @@ async def answer_on(
     finish_row: FinishRow,
 ) -> None:
     """There are `count` groups. Wherever they are answered, `finish_row` is called here."""
-    if cluster and count:
+    if not (cluster and count):
+        return await answer_groups(groups, answerers, schema, finish_row)
+    teams = teams_of(answerers)
+    if teams[0].budget.limit is not None:
+        raise InputError("workers can't share --max-cost; leave out --ray, or the limit")
+    from sightwise.runs.ray_session import divide, ray_session
+
+    with ray_session(cluster.address) as nodes:
         from sightwise.runs.sharding import answer_shards
 
-        await answer_shards(cluster, groups, count, answerers, schema, finish_row)
-    else:
-        await answer_groups(groups, answerers, schema, finish_row)
+        layout = divide(nodes, cluster.workers, is_remote=all(team.is_remote for team in teams))
+        layout = replace(layout, workers=min(layout.workers, count))
+        return await answer_shards(layout, groups, count, answerers, schema, finish_row)

@@ -56,6 +56,8 @@ def ray_session(address: str) -> Iterator[list[dict[str, float]]]:
 
         os.environ.setdefault("RAY_BACKEND_LOG_LEVEL", "fatal")  # It warns of Ray Data's own ways.
         if not ray.is_initialized():
+            # Else any call that comes after the end starts Ray anew, and not as `_start` does.
+            stack.enter_context(patch("ray._private.auto_init_hook.enable_auto_connect", False))
             stack.callback(ray.shutdown)
             _start() if address == "local" else _join(address)
         yield [node["Resources"] for node in ray.nodes() if node["Alive"]]

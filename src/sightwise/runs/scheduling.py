@@ -13,7 +13,7 @@ from sightwise.core.places import is_remote
 from sightwise.core.question import NO_IMAGE, Question
 from sightwise.core.schema import Schema
 from sightwise.models.team import Team
-from sightwise.runs.answerer import Answerer
+from sightwise.runs.answerer import Answerer, teams_of
 from sightwise.runs.fetching import REMOTE_READS, Images, fetch, stamp
 from sightwise.runs.rows import Row
 
@@ -53,7 +53,7 @@ async def answer_groups(
     images_in_flight: int | None = None,
 ) -> None:
     """Rows that wait for a provider's batch are taken again in a further round."""
-    teams = list({answerer.team: None for answerer in answerers.values()})
+    teams = teams_of(answerers)
     budget, rest = teams[0].budget, iter(groups)
     while rows := await _Round(answerers, schema, finish_row, images_in_flight).take(rest, teams):
         if not any([await team.catch_up() for team in teams]):

@@ -1,16 +1,19 @@
 """Answer rows on Ray Data. Workers take a few images at a time, and only the driver records."""
 
-from __future__ import annotations
-
 import asyncio
 import logging
 import os
 import warnings
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import AsyncExitStack, suppress
+from collections.abc import AsyncGenerator, Iterable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import AsyncExitStack, aclosing, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+import ray.data
+from ray import cloudpickle
+from ray.data._internal.execution.execution_callback import ExecutionCallback
 
 from sightwise.core.answer import Answer
 from sightwise.core.errors import CallError, InputError, ModelError, SightwiseError, one_line
@@ -20,13 +23,10 @@ from sightwise.core.settings import Settings
 from sightwise.core.version import __version__
 from sightwise.methods.registry import Method
 from sightwise.models.team import open_team
-from sightwise.runs.answerer import Answerer
-from sightwise.runs.ray_session import Layout, divide, ray_session
+from sightwise.runs.answerer import Answerer, teams_of
+from sightwise.runs.ray_session import Layout
 from sightwise.runs.rows import Row
 from sightwise.runs.scheduling import FinishRow, Group, answer_groups
-
-if TYPE_CHECKING:
-    from sightwise.runs.cluster import Cluster
 
 IMAGES_PER_SHARD = 32
 SHARDS_PER_TURN = 1000
@@ -52,33 +52,31 @@ class _Job:
 
 
 async def answer_shards(
-    cluster: Cluster,
+    layout: Layout,
     groups: Iterable[Group],
     count: int,
     answerers: Mapping[str, Answerer],
     schema: Schema | None,
     finish_row: FinishRow,
 ) -> None:
-    teams = list({answerer.team: None for answerer in answerers.values()})
-    if teams[0].budget.limit is not None:
-        raise InputError("workers can't share --max-cost; leave out --ray, or the limit")
-    with ray_session(cluster.address) as nodes:
-        layout = divide(nodes, cluster.workers, is_remote=all(team.is_remote for team in teams))
-        layout = replace(layout, workers=min(layout.workers, count))
-        plans = [
-            (
-                _shared(team.settings, layout.workers),
-                await team.revisions(),
-                {name: one.method for name, one in answerers.items() if one.team is team},
-            )
-            for team in teams
-        ]
-        job = _Job(plans, schema, Path.cwd(), layout.cores, __version__)
-        size = min(IMAGES_PER_SHARD, max(1, count // (layout.workers * _FEWEST_SHARDS)))
-        for shards in batched(batched(groups, size), layout.workers * SHARDS_PER_TURN):
-            results = _results(shards, job, layout)
-            while finished := await asyncio.to_thread(next, results, None):
-                for row, images_stamp, answer in finished:
+    teams = teams_of(answerers)
+    plans = [
+        (
+            _shared(team.settings, layout.workers),
+            await team.revisions(),
+            {name: one.method for name, one in answerers.items() if one.team is team},
+        )
+        for team in teams
+    ]
+    try:
+        job = cloudpickle.dumps(_Job(plans, schema, Path.cwd(), layout.cores, __version__))
+    except Exception as error:
+        raise InputError(f"the method can't be sent to Ray ({one_line(error)})") from error
+    size = min(IMAGES_PER_SHARD, max(1, count // (layout.workers * _FEWEST_SHARDS)))
+    for shards in batched(batched(groups, size), layout.workers * SHARDS_PER_TURN):
+        async with aclosing(_batches(_dataset(shards, job, layout))) as batches:
+            async for batch in batches:
+                for row, images_stamp, answer in _finished(batch):
                     for step in answer.steps:
                         teams[0].budget.charge(step.model, step.reply.cost)
                     finish_row(row, images_stamp, answer)
@@ -90,24 +88,17 @@ def _shared(settings: Settings, workers: int) -> Settings:
     return replace(settings, rpm=rpm, concurrency=max(1, settings.concurrency // workers))
 
 
-def _results(shards: list[list[Group]], job: _Job, layout: Layout) -> Iterator[Finished]:
-    import ray.data
-    from ray import cloudpickle
-
+def _dataset(shards: list[list[Group]], job: bytes, layout: Layout) -> ray.data.Dataset:
     logging.getLogger("ray.data").setLevel(logging.CRITICAL)
     items = [{"shard": cloudpickle.dumps(shard)} for shard in shards]
-    try:
-        pickled = cloudpickle.dumps(job)
-    except Exception as error:
-        raise InputError(f"the method can't be sent to Ray ({one_line(error)})") from error
     dataset = ray.data.from_items(items, override_num_blocks=len(items))
     dataset.context.enable_progress_bars = False
     dataset.context.execution_no_progress_timeout_s = -1  # A shard on a CPU can take an hour.
     # Without a limit on retries, a row that kills its worker would be tried for ever.
     warnings.filterwarnings("ignore", "`ray_remote_args` is deprecated")
-    answered: Any = dataset.map_batches(
+    return dataset.map_batches(
         _Worker,
-        fn_constructor_args=[pickled],
+        fn_constructor_args=[job],
         batch_size=None,
         batch_format="pyarrow",
         compute=ray.data.ActorPoolStrategy(size=layout.workers, max_tasks_in_flight_per_actor=2),
@@ -115,25 +106,45 @@ def _results(shards: list[list[Group]], job: _Job, layout: Layout) -> Iterator[F
         num_gpus=layout.gpus,
         max_task_retries=_RETRIES,
     )
-    try:
-        for batch in answered.iter_batches(
-            batch_size=None, batch_format="pyarrow", prefetch_batches=0
-        ):
-            for outcome in map(cloudpickle.loads, batch["outcome"].to_pylist()):
-                if isinstance(outcome, SightwiseError):
-                    raise outcome
-                yield outcome
-    except ray.exceptions.RayError as error:
-        cause = str(getattr(error, "cause", None) or error).strip().splitlines()[-1]
-        raise CallError(f"Ray's workers failed ({cause}); run it again to continue") from error
+
+
+async def _batches(dataset: ray.data.Dataset) -> AsyncGenerator[Any, None]:
+    """Ray Data has stopped when it closes. Left running, it would start Ray again after its end."""
+
+    class Brake(ExecutionCallback):
+        is_on = False
+
+        def on_execution_step(self, executor: object) -> None:
+            if self.is_on:
+                raise CallError("stopped")
+
+    dataset.context.custom_execution_callback_classes.append(Brake)
+    batches = iter(
+        dataset.iter_batches(batch_size=None, batch_format="pyarrow", prefetch_batches=0)
+    )
+    with ThreadPoolExecutor(1) as thread:
+        try:
+            while batch := await asyncio.wrap_future(thread.submit(next, batches, None)):
+                yield batch
+        except ray.exceptions.RayError as error:
+            cause = str(getattr(error, "cause", None) or error).strip().splitlines()[-1]
+            raise CallError(f"Ray's workers failed ({cause}); run it again to continue") from error
+        finally:
+            Brake.is_on = True
+            thread.submit(list, batches)
+
+
+def _finished(batch: Any) -> Iterator[tuple[Row, str, Answer]]:
+    for outcome in map(cloudpickle.loads, batch["outcome"].to_pylist()):
+        if isinstance(outcome, SightwiseError):
+            raise outcome
+        yield from outcome
 
 
 class _Worker:
     """It keeps its models, and so its engine, from shard to shard."""
 
     def __init__(self, pickled: bytes) -> None:
-        from ray import cloudpickle
-
         self._job: _Job = cloudpickle.loads(pickled)
         os.environ["OMP_NUM_THREADS"] = str(self._job.cores)
         with suppress(OSError):  # A node needs the folder only if paths are relative to it.
@@ -143,8 +154,6 @@ class _Worker:
         self._answerers: dict[str, Answerer] = {}
 
     def __call__(self, batch: Any) -> dict[str, list[bytes]]:
-        from ray import cloudpickle
-
         groups = [g for shard in batch["shard"].to_pylist() for g in cloudpickle.loads(shard)]
         outcome: Finished | SightwiseError
         try:
