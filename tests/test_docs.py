@@ -1,5 +1,6 @@
 """The docs' examples run, their links lead somewhere, and the reference leaves nothing out."""
 
+import io
 import json
 import re
 import shlex
@@ -16,11 +17,13 @@ from sightwise.cli.defaults import read_defaults
 from sightwise.cli.options import SHARED, with_ray_address
 from tests import files, scene
 from tests.conftest import EXAMPLES, ROOT
+from tests.senses import senses  # noqa: F401
 from tests.test_tables import write
 
 PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]
 COMMANDS = typer.main.get_command(app).commands
 NOT_RUN = re.compile(
+    r"--speak|aloud|"
     r"\bDATA\b|\bNAME\b|--ray|\b(s3|gs)://|sightwise (serve|mcp)|\btuned?\b|--kind regions|--kind switching|--batch"
 )
 """These need a data set, a service or real weights. They have their own tests, and are parsed."""
@@ -39,9 +42,11 @@ def reply(request):
 
 
 @pytest.fixture
-def folder(team, monkeypatch):
+def folder(senses, team, monkeypatch):  # noqa: F811
     """The files that the examples name. Each model, an API's too, is a scripted one."""
     monkeypatch.setattr("sightwise.models.team.split_name", lambda _: None)
+    monkeypatch.setattr("sys.stdin", io.StringIO())
+    monkeypatch.setattr("sightwise.chat.routing._fitted", {})
     team["main"].script = reply
     for name in ("examples", "photos"):
         shutil.copytree(EXAMPLES, name)
@@ -60,6 +65,10 @@ def folder(team, monkeypatch):
         "categories": [{"id": 0, "name": "cat"}, {"id": 1, "name": "cup"}],
     }
     Path("instances.json").write_text(json.dumps(coco))
+    for name, copy in (("show.mp4", "holiday.mp4"), ("talk.wav", "meeting.m4a")):
+        shutil.copy(name, copy)
+    Path("scans").mkdir()
+    shutil.copy("fares.pdf", "scans")
     Path("report.pdf").write_bytes(files.pdf(["The total is 12."]))
 
 

@@ -3,8 +3,6 @@
 There the products are so fast that the steps between them count, and OpenVINO fuses those.
 """
 
-import importlib
-import sys
 from collections.abc import Iterable
 from typing import Any
 
@@ -12,18 +10,13 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from sightwise.engine.imports import import_without
 from sightwise.engine.quantizing import quantize_weight, rotation
 
 
 def import_openvino() -> Any:
     """Without its model converter, which reports each import to Intel."""
-    converter = "openvino.tools.ovc"
-    hidden = sys.modules.setdefault(converter, None) is None  # type: ignore[arg-type]
-    try:
-        return importlib.import_module("openvino")
-    finally:
-        if hidden:
-            del sys.modules[converter]
+    return import_without("openvino", "openvino.tools.ovc")
 
 
 openvino = import_openvino()

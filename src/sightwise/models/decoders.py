@@ -4,6 +4,7 @@ import asyncio
 import base64
 import re
 from collections.abc import Callable
+from dataclasses import replace
 from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any, TypeVar
@@ -29,15 +30,17 @@ _API_VOICE = "alloy"
 async def generate(team: Team, signal: Signal) -> tuple[bytes, str]:
     """A file's bytes, and its suffix."""
     role = signal.modality
-    if not (name := str(team.settings.roles.get(role) or DECODERS[role] or "")):
+    if not (name := str(team.settings.roles.get(role) or signal.decoder or DECODERS[role] or "")):
         raise ModelError(f"name a diffusers model that makes {role}, with --role {role}=MODEL")
+    if signal.decoder and name != signal.decoder:
+        signal = replace(signal, conditioning=None)
     if endpoint := team.endpoint(name):
         return await _from_api(team, endpoint, signal)
     try:
         if role == "speech":
             return encoding.wav(*await speak(name, signal.text)), ".wav"
         require("diffusion", "diffusers")
-        folder = await asyncio.to_thread(_pipeline_folder, name, role)
+        folder = await asyncio.to_thread(pipeline_folder, name, role)
         return await in_turn(partial(_diffuse, folder, signal))
     except SightwiseError:
         raise
@@ -85,7 +88,7 @@ def _voice_file(name: str) -> Path:
     return Path(_fetched(partial(hf_hub_download, _VOICES, stem), name, "speech"))
 
 
-def _pipeline_folder(name: str, role: str) -> Path:
+def pipeline_folder(name: str, role: str) -> Path:
     if (folder := Path(name).expanduser()).is_dir():
         return folder
     from sightwise.engine.diffusion import download
