@@ -15,7 +15,7 @@ from sightwise.engine.families import FAMILIES
 from sightwise.tuning.learner import free_parts
 from sightwise.tuning.plan import Plan
 
-_LIBRARIES = 1.0e9
+_LIBRARIES = 1.9e9
 _PER_FREE_WEIGHT = 16
 """Bytes: the weight, its gradient and Adam's two moments, in float32."""
 _PER_FOUR_BIT_WEIGHT = 0.57
