@@ -231,6 +231,9 @@ def test_the_judge_s_scores_stand_apart(table, team):
     }
     assert result.model_labelled == ["judged_accuracy", "any_level_accuracy"]
     assert result.protocol["judge"] == "j"
+    team.add("e", lambda _: "[0.5]", kind="embedder")
+    (both,) = sightwise.evaluate(table, roles={"judge": "j", "embedder": "e"})
+    assert both.metrics == result.metrics | {"embedding_similarity": 50}
 
 
 def test_a_user_s_benchmark(table, cli, monkeypatch):

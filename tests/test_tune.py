@@ -1,5 +1,6 @@
 import json
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -209,11 +210,14 @@ def test_models_that_cannot_be_tuned_say_why(photos, checkpoint):
 
 def test_a_stored_adapter_opens_and_a_newer_one_is_refused(base):
     """The files as version 1 wrote them."""
-    import shutil
-
-    shutil.copytree(Path(__file__).parent / "stored/adapter-1", "adapter")
+    shutil.copytree(Path(__file__).parent / "samples/adapter", "adapter")
     Path("base").symlink_to(base)
-    assert sightwise.ask("red.png", "What colour?", model="adapter").value == "red"
+    plain, asked = tiny.Reference(base), ([Image.open("red.png")], "What colour?", 8)
+    untuned, _ = plain.answer(*asked)
+    plain.model = peft.PeftModel.from_pretrained(plain.model, "adapter")
+    options = {"model": "adapter", "raw": True, "max_tokens": 8, "precision": "fp32"}
+    ours = sightwise.ask("red.png", "What colour?", **options).value
+    assert ours == plain.answer(*asked)[0] != untuned
     Path("adapter/sightwise.json").write_text('{"format": 2}')
     with pytest.raises(ModelError, match="newer sightwise; upgrade"):
         sightwise.ask("red.png", "What colour?", model="adapter")

@@ -2,14 +2,13 @@
 
 import json
 from collections.abc import Sequence
-from string import ascii_uppercase
 
 from sightwise.core.errors import RefusalError
 from sightwise.core.request import YES_NO, YES_OR_NO, Option
 from sightwise.core.tasks import together
 from sightwise.datasets.benchmark import Example, Predictions
 from sightwise.datasets.labelled import credit
-from sightwise.methods.forms import PICK_LETTER
+from sightwise.methods.forms import lettered
 from sightwise.methods.reading import read_option
 from sightwise.models.team import Team
 from sightwise.models.trace import SETTING_FREE, Trace
@@ -92,11 +91,8 @@ async def cosines(team: Team, text: str, others: Sequence[str]) -> list[float]:
 
 
 async def error_kind(team: Team, case: str, kinds: dict[str, str]) -> str:
-    options = tuple(map(Option, ascii_uppercase, kinds))
-    listing = "\n".join(f"{option.label}. {kinds[option.text]}" for option in options)
     prompt = f"{case}\nWhy was the given answer marked wrong?"
-    instruction = PICK_LETTER.format(choices=listing)
-    return await _pick(Trace(team), prompt, options, instruction, "Answer:") or "unjudged"
+    return await _pick(Trace(team), prompt, **lettered(kinds, kinds.values())) or "unjudged"
 
 
 def case_of(question: str, answers: Sequence[str], prediction: object) -> str:
@@ -123,7 +119,7 @@ async def _pick(
     prompt: str,
     options: tuple[Option, ...] = YES_NO,
     instruction: str = YES_OR_NO,
-    start: str = "",
+    reply_start: str = "",
 ) -> str | None:
     try:
         reply = await trace.ask(
@@ -133,7 +129,7 @@ async def _pick(
             role="judge",
             instruction=instruction,
             options=options,
-            reply_start=start,
+            reply_start=reply_start,
         )
     except RefusalError:
         return None

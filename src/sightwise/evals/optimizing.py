@@ -19,6 +19,7 @@ from sightwise.evals.calibrating import fit_curve
 from sightwise.evals.evaluating import evaluate_dataset
 from sightwise.evals.loading import PathLike, load_answerable, split_by_image
 from sightwise.evals.stored import Result
+from sightwise.methods.forms import MOST_LETTERED
 from sightwise.methods.profile_files import check_target, write_profile
 from sightwise.methods.registry import as_profile, with_profile
 from sightwise.models.team import open_team
@@ -33,7 +34,6 @@ INSTRUCTIONS = (
 
 _CHOOSING_SHARE = 0.6
 _EXAMPLES = 4
-_MOST_CHOICES = 26
 _USES_PER_CHOICE = 3
 _LEAST_GAIN = 2
 """Rows by which a change must beat the best so far, so that a lucky one isn't kept."""
@@ -109,7 +109,7 @@ def _wordings(
     for instruction in INSTRUCTIONS if _open(rows) else ():
         yield f'{name}, "{instruction}"', replace(best, instruction=instruction)
     uses = Counter(example.answers[0] for example in _open(rows))
-    if 2 <= len(uses) <= min(_MOST_CHOICES, uses.total() / _USES_PER_CHOICE):
+    if 2 <= len(uses) <= min(MOST_LETTERED, uses.total() / _USES_PER_CHOICE):
         yield (
             f"{name}, with the table's answers as choices",
             replace(best, choices=tuple(sorted(uses))),

@@ -24,7 +24,7 @@ UNSURE_WITHIN = 0.03
 # These were fitted to the default models, on the `tune` images of benchmarks/grounding.py.
 _PRESENT_AT = 0.25
 """The detector's best score at which an object is as likely there as not."""
-_UNSEEN_SCORE = 0.05
+UNSEEN_SCORE = 0.05
 _MODEL_WEIGHT = 0.25
 _PRESUPPOSED = 1.0
 """Log odds in favour of a thing that a claim takes for granted."""
@@ -67,7 +67,7 @@ async def chance_of_existing(trace: Trace, image: Media, noun: str, prior: float
     known = await class_of(trace, noun)
     if known and not known[1]:
         seen = await detections_of(trace, image, known[0])
-        best = max((region.score or 0 for region in seen), default=_UNSEEN_SCORE)
+        best = max((region.score or 0 for region in seen), default=UNSEEN_SCORE)
         chance = sigmoid(prior + logit(best) - logit(_PRESENT_AT) + _MODEL_WEIGHT * logit(said))
         sure = [region for region in seen if (region.score or 0) >= SURE]
         return chance, [replace(r, label=noun) for r in sure or seen[: chance > 0.5]]

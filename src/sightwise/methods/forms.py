@@ -1,6 +1,6 @@
 """Every method's last step: ask for the answer in the form that the question wants."""
 
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Sequence
 from functools import partial
 from string import ascii_uppercase
 from typing import Any
@@ -21,6 +21,8 @@ EXAMPLE = 'About another image, "{}" had the answer "{}".\n'
 PICK_LETTER = "Choices:\n{choices}\nAnswer with the letter."
 PICK_NAME = "Answer with one of these, in quotes: {choices}"
 FILL_SCHEMA = "Answer briefly, in JSON of this form: {outline}"
+
+MOST_LETTERED = len(ascii_uppercase)
 
 _LEAST_YES_NO_WEIGHT = 0.5
 
@@ -73,13 +75,19 @@ def in_full(question: Question) -> str:
     return question.text + choices
 
 
+def lettered(choices: Iterable[str], shown: Iterable[str] | None = None) -> dict[str, Any]:
+    """A request's fields for picking one by its letter. `shown` words them for the model."""
+    options = tuple(map(Option, ascii_uppercase, choices))
+    texts = shown or (option.text for option in options)
+    listing = "\n".join(map("{}. {}".format, ascii_uppercase, texts))
+    instruction = PICK_LETTER.format(choices=listing)
+    return {"instruction": instruction, "reply_start": "Answer:", "options": options}
+
+
 async def _choose(choices: tuple[str, ...], ask: Ask) -> Answer:
-    if len(choices) > len(ascii_uppercase):
+    if len(choices) > MOST_LETTERED:
         instruction = PICK_NAME.format(choices=", ".join(choices))
         schema = Schema.from_document({"type": "string", "enum": list(choices)})
         return read_json(await ask(instruction=instruction, schema=schema.document), schema)
-    options = tuple(map(Option, ascii_uppercase, choices))
-    listing = "\n".join(f"{option.label}. {option.text}" for option in options)
-    instruction = PICK_LETTER.format(choices=listing)
-    reply = await ask(instruction=instruction, reply_start="Answer:", options=options)
-    return read_option(reply, options)
+    fields = lettered(choices)
+    return read_option(await ask(**fields), fields["options"])

@@ -13,7 +13,7 @@ from sightwise.core.question import Question
 from sightwise.core.request import LOW_DETAIL_EDGE
 from sightwise.media.pictures import is_graphic, size_of
 from sightwise.methods.ballots import Ballot
-from sightwise.methods.forms import conclude, is_brief
+from sightwise.methods.forms import MOST_LETTERED, conclude, is_brief
 from sightwise.models.trace import Trace
 
 Plan = Literal["full", "low", "low, then full if unsure"]
@@ -22,7 +22,6 @@ Detail = Literal["low", "full"]
 SURE_ENOUGH = 0.6
 
 _LARGE_EDGE = 2 * LOW_DETAIL_EDGE
-_MOST_WEIGHED_CHOICES = 26
 
 
 def is_rated(question: Question) -> bool:
@@ -30,7 +29,7 @@ def is_rated(question: Question) -> bool:
     if question.schema or len(question.media) != 1:
         return False
     if question.choices:
-        return len(question.choices) <= _MOST_WEIGHED_CHOICES
+        return len(question.choices) <= MOST_LETTERED
     return is_brief(question) or (question.brief is None and wants_yes_or_no(question.text))
 
 
