@@ -2,6 +2,7 @@
 
 import json
 from pathlib import Path
+from unittest.mock import AsyncMock
 
 import numpy as np
 import pytest
@@ -79,6 +80,7 @@ def test_each_projection_carries_its_input_and_the_model_runs_in_chat(
 
     from sightwise.engine import diffusion
 
+    monkeypatch.setattr("sightwise.chat.turns.wish_in", AsyncMock(return_value=True))
     signals, diffuse = [], diffusion.diffuse
     monkeypatch.setattr(diffusion, "diffuse", lambda f, s: (signals.append(s), diffuse(f, s))[1])
     for file, colour in (("0.wav", "red"), ("1.mp4", "green")):

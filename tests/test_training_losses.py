@@ -116,9 +116,10 @@ def test_dpo_equals_trls(photos, checkpoint, monkeypatch):
 
 def decoded(lessons, folder):
     """Each line's prompt and its targets."""
-    decode = hf.AutoTokenizer.from_pretrained(folder).decode
+    tokenizer = hf.AutoTokenizer.from_pretrained(folder)
     lines = [line for lesson in lessons for line in lesson.lines]
-    return [(decode(line.ids[: line.start]), decode(line.ids[line.start :])) for line in lines]
+    halves = [(list(line.ids[: line.start]), list(line.ids[line.start :])) for line in lines]
+    return [tuple(map(tokenizer.decode, pair)) for pair in halves]
 
 
 def test_targets_are_the_answer_and_its_end_though_that_is_the_pad(photos, checkpoint):

@@ -104,7 +104,7 @@ class Learner:
             tree = Tree()
             for line in lines:  # The end token predicts nothing, so it isn't fed in.
                 sources.append([len(ids) + n for n in tree.add(line.ids[:-1])[line.start - 1 :]])
-            longest = self._tensor([max((line.ids for line in lines), key=len)])
+            longest = self._tensor(max((line.ids for line in lines), key=len))[None]
             by_depth = self.family.prefix_inputs(longest, seen)["position_ids"]
             positions.append(by_depth[..., tree.depths])
             masks.append(torch.from_numpy(tree.mask()))
@@ -121,8 +121,8 @@ class Learner:
     def _alone(self, line: Line, seen: list[Features]) -> Tensor:
         return self._forward(line.ids[:-1], seen[: line.images])[line.start - 1 :]
 
-    def _forward(self, ids: list[int], seen: list[Features], **layout: Any) -> Tensor:
-        tokens = self._tensor([ids])
+    def _forward(self, ids: Sequence[int], seen: list[Features], **layout: Any) -> Tensor:
+        tokens = self._tensor(ids)[None]
         inputs = self.family.prefix_inputs(tokens, seen) | {"cache": None} | layout
         hidden: Tensor = self.model.model(input_ids=tokens, use_cache=False, **inputs)[0]
         return hidden[0]
@@ -136,8 +136,8 @@ class Learner:
             stored["pooler_output"] = self.family.project(stored)
         return stored
 
-    def _tensor(self, ids: Any) -> Tensor:
-        return torch.tensor(ids, device=self.device)
+    def _tensor(self, ids: Sequence[int]) -> Tensor:
+        return torch.tensor(list(ids), device=self.device)
 
 
 def free_parts(family: Family, plan: Plan) -> list[nn.Module]:

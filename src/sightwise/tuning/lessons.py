@@ -1,6 +1,7 @@
 """From rows to tokens, grouped by image."""
 
 import random
+from array import array
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -28,7 +29,7 @@ from sightwise.tuning.wording import Taught, taught_by
 class Line(NamedTuple):
     """A whole prompt and its answer."""
 
-    ids: list[int]
+    ids: Sequence[int]
     start: int
     """Where the answer starts. Targets go by position, since a token's id can also be padding."""
     images: int
@@ -112,7 +113,7 @@ class Writer:
             context = self._prompter.context
             raise InputError(f"it takes {len(ids):,} tokens, and the model reads {context:,}")
         signal = Signal(cast(Modality, modality), answer) if modality else None
-        return Line(ids, len(prompt), len(texts), signal)
+        return Line(array("i", ids), len(prompt), len(texts), signal)
 
 
 def _grouped(images: tuple[str, ...], rows: list[list[Line]]) -> Iterator[Lesson]:
