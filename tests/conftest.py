@@ -22,6 +22,8 @@ from tests.serving import serving
 ROOT = Path(__file__).parent.parent
 EXAMPLES = ROOT / "examples"
 
+os.environ.update(RAY_ENVIRONMENT)  # Ray reads it once, when it is first imported.
+
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, suppress_health_check=HealthCheck
 )
@@ -139,11 +141,8 @@ def cli(monkeypatch, capsys):
 @pytest.fixture(scope="module")
 def cluster():
     """The address of a Ray cluster of two nodes."""
-    with pytest.MonkeyPatch.context() as patch:
-        for name, value in (RAY_ENVIRONMENT | {"PYTHONPATH": os.pathsep.join(sys.path)}).items():
-            patch.setenv(name, value)
-        with ray_cluster(2) as address:
-            yield address
+    with ray_cluster(2) as address:
+        yield address
 
 
 @pytest.fixture(scope="session")

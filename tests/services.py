@@ -67,6 +67,7 @@ def ray_cluster(nodes, *, gpus=0, pinned=False):
         (folder / "ray_bootstrap_config.yaml").write_text("provider: {type: local}")
         hub = os.environ.get("HF_HOME", str(Path.home() / ".cache" / "huggingface"))
         own = {"HOME": str(folder), "HF_HOME": hub, "PYTHONUNBUFFERED": "1"}
+        own["PYTHONPATH"] = os.pathsep.join(sys.path)
         environment = os.environ | RAY_ENVIRONMENT | own | {"SIGHTWISE_HOME": str(folder)}
         address = f"127.0.0.1:{free_ports(1)[0]}"
         for node in range(nodes):

@@ -78,12 +78,12 @@ def _start() -> None:
 def _join(address: str) -> None:
     import ray
 
+    host, _, port = address.rpartition(":")
+    if not (address == "auto" or (host and port.isdecimal())):
+        raise InputError(f"{address!r} is no address for Ray; give the head's HOST:PORT")
     try:
-        if address != "auto":  # Ray would try for many minutes.
-            host, _, port = address.rpartition(":")
+        if host:  # Ray would try for many minutes.
             socket.create_connection((host.strip("[]"), int(port)), _CONNECT_SECONDS).close()
         ray.init(address, logging_level=logging.ERROR, log_to_driver=False)
     except (OSError, ValueError, OverflowError, RuntimeError) as error:
-        raise InputError(
-            f"can't join Ray at {address} ({one_line(error)}); give the head's HOST:PORT"
-        ) from None
+        raise InputError(f"can't join Ray at {address} ({one_line(error)})") from None
