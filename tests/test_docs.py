@@ -23,8 +23,8 @@ from tests.test_tables import write
 PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]
 COMMANDS = typer.main.get_command(app).commands
 NOT_RUN = re.compile(
-    r"--speak|aloud|"
-    r"\bDATA\b|\bNAME\b|--ray|\b(s3|gs)://|sightwise (serve|mcp)|\btuned?\b|--kind regions|--kind switching|--batch"
+    r"\bDATA\b|\bNAME\b|--ray|\b(s3|gs)://|sightwise (serve|mcp)|\btuned?\b"
+    r"|--kind regions|--kind switching|--batch|--speak|aloud"
 )
 """These need a data set, a service or real weights. They have their own tests, and are parsed."""
 

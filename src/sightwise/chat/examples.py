@@ -136,7 +136,8 @@ WORD_CLASSES = {
     "depict": "draw paint sketch illustrate visualize visualise",
     "want": "give show get want need like love see",
     "tell": "tell describe explain write list name summarize summarise translate transcribe count "
-    "compare identify answer reply respond find check review rate suggest recommend calculate",
+    "compare identify answer reply respond find check review rate suggest recommend calculate "
+    "discuss analyze analyse interpret critique assess evaluate guess",
     "cut": "cut trim extract save export grab keep take",
     "zoom": "crop zoom enlarge magnify isolate closeup close blow",
     "mark": "highlight mark circle outline label annotate point locate detect marked",

@@ -71,6 +71,11 @@ _IRREGULAR = {
 }
 
 
+_VOWEL_SOUND = re.compile(
+    r"(?!uni(?![mn]|de)|u[bkrst][aeiou]|eu|ewe|one\b)[aeiou]|hour|hono|hones|heir"
+)
+
+
 def words(text: str) -> list[str]:
     text = re.sub(r"n['\u2019]t\b", " not", text.lower())
     text = re.sub(r"\b(there|it|that|what)['\u2019]s\b", r"\1 is", text)
@@ -113,7 +118,7 @@ def ing_form(word: str) -> str:
 def with_article(noun: str) -> str:
     if singular(noun.rpartition(" ")[2]) != noun.rpartition(" ")[2]:
         return noun
-    return f"{'an' if noun[:1] in 'aeiou' else 'a'} {noun}"
+    return f"{'an' if _VOWEL_SOUND.match(noun) else 'a'} {noun}"
 
 
 def noun_phrases(tokens: list[str]) -> list[range]:

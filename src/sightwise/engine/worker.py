@@ -23,7 +23,7 @@ _STEPS_PER_TURN = 6
 
 async def in_turn(work: Callable[[], T]) -> T:
     """Run a model that needs no scheduler."""
-    _configure_runtimes()
+    configure_runtimes()
     return await asyncio.wrap_future(_THREAD.submit(work))
 
 
@@ -67,7 +67,7 @@ class Engine:
 
     def _loaded(self) -> Scheduler:
         if not self._scheduler:
-            _configure_runtimes()
+            configure_runtimes()
             from sightwise.engine.loading import load_runner
 
             runner = load_runner(self._folder, self._precision, self._kept)
@@ -75,7 +75,7 @@ class Engine:
         return self._scheduler
 
 
-def _configure_runtimes() -> None:
+def configure_runtimes() -> None:
     """They read these when they are first imported."""
     os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # ONNX Runtime reports to Microsoft.
     # An idle OpenMP thread spins, which starves its peer when another program takes a core.

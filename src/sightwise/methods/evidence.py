@@ -12,6 +12,7 @@ from sightwise.core.question import Question
 from sightwise.core.region import Region
 from sightwise.core.request import Option, Reply
 from sightwise.core.tasks import together
+from sightwise.grounding.checking import UNSEEN_SCORE
 from sightwise.grounding.counting import COUNTS_AT, chances_of_being_real, chances_of_counts
 from sightwise.grounding.locating import SURE, class_of, detections_of
 from sightwise.grounding.placing import parse_placing, place
@@ -22,7 +23,6 @@ from sightwise.scoring.answers import plain_form
 
 _RIVALS_KEPT = 4
 _LEAST_CHANCE = 1e-3
-_UNSEEN_SCORE = 0.05
 _UNSTATED_CONFIDENCE = 0.9
 _LONGEST_SECOND_ANSWER = 12
 
@@ -56,7 +56,7 @@ async def _yes_or_no(
     async def detect() -> None:
         if found := await _instances(question, trace, asked_to_exist(question.text)):
             regions, is_broader = found
-            best = logit(max((region.score or 0 for region in regions), default=_UNSEEN_SCORE))
+            best = logit(max((region.score or 0 for region in regions), default=UNSEEN_SCORE))
             # A person in the picture says little of whether there is a boy, and none says much.
             ballot.kind, yes["detector"] = "presence", min(best, 0) if is_broader else best
             ballot.evidence = [r for r in regions if (r.score or 0) >= SURE] or regions[:1]
