@@ -6,6 +6,7 @@ A command's time includes its start and its models' loading. Python and the serv
 import argparse
 import os
 import random
+import signal
 import subprocess
 import sys
 import tempfile
@@ -125,8 +126,8 @@ def describe(new: Inputs, times: int) -> Work:
     )
 
 
-def locate(new: Inputs, times: int) -> Work:
-    photo, phrases = new.photo(), THINGS[:times]
+def locate(new: Inputs, times: int, things: list[str] = THINGS) -> Work:
+    photo, phrases = new.photo(), things[:times]
     return Work(
         f"{times} phrases",
         ["locate", photo, *phrases],
@@ -149,16 +150,20 @@ def chat(new: Inputs, times: int) -> Work:
     photo, lines = new.photo(), [f"Is there a {thing}?" for thing in THINGS[:times]]
 
     def in_python() -> None:
-        conversation = sightwise.Conversation()
+        conversation = sightwise.Conversation(detail="low")
         for number, line in enumerate(lines):
             conversation.send(line, [] if number else [photo])
 
     def over_http(client: httpx2.Client) -> None:
-        id = post(client, "chat", text=lines[0], files=[data_url(photo)])["conversation"]
+        id = post(client, "chat", text=lines[0], files=[data_url(photo)], detail="low")[
+            "conversation"
+        ]
         for line in lines[1:]:
-            post(client, "chat", text=line, conversation=id)
+            post(client, "chat", text=line, conversation=id, detail="low")
 
-    return Work(f"{times} turns", ["chat", photo], in_python, over_http, "\n".join(lines))
+    return Work(
+        f"{times} turns", ["chat", photo, "--detail", "low"], in_python, over_http, "\n".join(lines)
+    )
 
 
 def run(new: Inputs, times: int) -> Work:
@@ -244,12 +249,22 @@ def seconds(work: Work, way: str, client: httpx2.Client | None) -> float:
     return time.perf_counter() - start
 
 
+def load_models(new: Inputs, names: list[str], way: str, client: httpx2.Client | None) -> None:
+    """Between them, these use each model that the named features do."""
+    photo = new.photo()
+    works = [locate(new, 1, ["lamp"]), asking("", photo, "What is the brand of the lamp?")]
+    works += [FEATURES[name](new, 1) for name in ("document", "video", "speech") if name in names]
+    for work in works:
+        seconds(work, way, client)
+
+
 def main() -> None:
     arguments = argparse.ArgumentParser(description=__doc__)
     arguments.add_argument("--data", type=Path, required=True, help="holds LLaVA-Bench's images")
     arguments.add_argument("--only", nargs="+", choices=FEATURES, default=list(FEATURES))
     arguments.add_argument("--ways", nargs="+", choices=WAYS, default=WAYS)
     args = arguments.parse_args()
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # The server must end too.
     print(describe_cpu())
     print("| Feature | Sizes | Command, s | Python, s | HTTP, s |\n" + "|---" * 5 + "|")
     with ExitStack() as stack:
@@ -258,6 +273,8 @@ def main() -> None:
         client = (
             stack.enter_context(server("sightwise", folder))[0] if "http" in args.ways else None
         )
+        for way in set(args.ways) - {"command"}:
+            load_models(Inputs(args.data, folder), args.only, way, client)
         for name in args.only:
             cells, label = [], ""
             for way in WAYS:
@@ -266,9 +283,6 @@ def main() -> None:
                 if not works or (way == "http" and not works[0].http):
                     cells.append("")
                     continue
-                if way != "command" and name != "tune":  # It loads its model at each call.
-                    warm = 10 if name == "locate" else 1  # Only some phrases need the finder.
-                    seconds(FEATURES[name](Inputs(args.data, folder), warm), way, client)
                 cells.append("; ".join(f"{seconds(work, way, client):.2f}" for work in works))
                 label = "; ".join(work.size for work in works)
             print(f"| `{name}` | {label} | {' | '.join(cells)} |", flush=True)

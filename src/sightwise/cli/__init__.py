@@ -1,5 +1,7 @@
 """The `sightwise` command: parse, call, print."""
 
+import atexit
+import gc
 import logging
 import os
 import sys
@@ -53,6 +55,7 @@ def _root(
 def main() -> None:
     """Exit with 0 on success, 1 if work is left undone, 2 for bad input and 130 on Ctrl-C."""
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    atexit.register(gc.freeze)  # A last collection of torch's objects takes a second.
     log = logging.getLogger("sightwise")
     log.handlers, log.level = [logging.StreamHandler()], logging.INFO
     try:
