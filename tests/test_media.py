@@ -296,3 +296,12 @@ def test_common_formats_are_known_by_their_content(container, picture, sound, op
     if picture:
         shown = [recording.frame(still.time).getpixel((9, 9)) for still in recording.stills()]
         assert [*map(np.argmax, shown)] == [0, 1, 2]
+
+
+def test_narration_about_a_thing_does_not_pull_the_frame_away_from_it(team):
+    team["transcriber"].script = lambda _: '[[0, 2, "What a blue wall that will be."]]'
+    answer = sightwise.ask("show.mp4", "What is on the blue wall?")
+    assert [(region.label[:4], region.time) for region in answer.evidence] == [
+        ("0:04", 4),
+        ("What", 0),
+    ]

@@ -37,7 +37,8 @@ async def cut_picture(trace: Trace, signal: Signal, source: Media) -> Made:
     if signal.modality == "crop" and not signal.text:
         raise InputError("say what to crop, as in: crop the cup")
     (picture, *_) = (await read(trace, [source], signal.text or "overview")).pictures
-    things = re.sub(r"\b(?:on |at )?(?:page \d+|\d+:\d\d)", "", signal.text).strip()
+    place = rf"\b(?:(?:on|at|in|from) )?(?:page \d+|\d+:\d\d|{re.escape(source.name)})"
+    things = re.sub(place, "", signal.text).strip()
     if things.casefold().removeprefix("the ") in ("", "objects", "things", "everything"):
         regions = [r for r in await detections(trace, picture) if (r.score or 0) >= SURE]
     else:

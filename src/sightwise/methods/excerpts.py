@@ -103,9 +103,10 @@ async def _of_recording(trace: Trace, media: Media, query: str, allowed: Allowan
     is_of_speech = moments.is_about_speech(query) or not is_video
     if moments.asks_when(query):
         if places := await moment_of(trace, media, thing := moments.sought(query), is_of_speech):
+            start = int(places[0].time or 0) if is_of_speech else places[0].time or 0
             return Excerpt(
                 tuple(places),
-                answer=Answer("answered", clock(places[0].time or 0), places[0].score),
+                answer=Answer("answered", clock(start), places[0].score),
             )
         return Excerpt(answer=Answer("abstained", error=f"{thing!r} wasn't found in {media.name}"))
     passages, time = await speech_in(trace, media), moments.named_time(query)
@@ -123,21 +124,20 @@ async def _of_recording(trace: Trace, media: Media, query: str, allowed: Allowan
         times = [still.time for still in _spread(pool, allowed.overview_pictures)]
     else:
         scores = await relevance(trace, passages, query)
-        is_of_speech |= max(scores, default=0) >= _RELEVANT
-        heeded = is_of_speech or allowed is _REMOTE
+        heeded = is_of_speech or allowed is _REMOTE or max(scores, default=0) >= _RELEVANT
         quoted = _best_within(passages, scores, allowed.characters) if heeded else []
         first = max(zip(scores, passages, strict=True))[1] if passages else None
         stills = await sightings(trace, [media], query) if is_video else []
         times = [still.time for still in sorted(stills, reverse=True)[: allowed.pictures]]
         if first and is_of_speech:
-            times = [(first.start + first.end) / 2, *times[1:]]
+            times = [(first.start + first.end) // 2, *times[1:]]
     places = [await whole_picture(media, time=round(time, 3)) for time in times if is_video]
-    if is_of_speech and quoted:
-        places.insert(0, _said(first or quoted[0]))
+    if quoted and (first or is_of_speech):
+        places.insert(0 if is_of_speech else len(places), _said(first or quoted[0]))
     frames = [f"the picture at {', '.join(map(clock, times))}"] * is_video
     share = "all" if len(quoted) == len(passages) else "parts"
     note = " and ".join(frames + [f"{share} of the speech"] * bool(quoted))
-    return Excerpt(tuple(places), _quote(media, quoted), f"From {note}, of {clock(length)} in all.")
+    return Excerpt(tuple(places), _quote(media, quoted), f"From {note}.")
 
 
 async def moment_of(trace: Trace, media: Media, thing: str, is_of_speech: bool) -> list[Region]:
@@ -159,7 +159,9 @@ def _quote(media: Media, passages: Sequence[Passage]) -> str:
     for passage in passages:
         if media.document and passage.start != page:
             lines.append(f"[Page {(page := passage.start)}]")
-        lines.append(passage.text if media.document else f"[{clock(passage.start)}] {passage.text}")
+        lines.append(
+            passage.text if media.document else f"[{clock(int(passage.start))}] {passage.text}"
+        )
     title = "Text from the document:" if media.document else "Transcript of the recording:"
     return "\n".join([title, *lines, ""]) if lines else ""
 

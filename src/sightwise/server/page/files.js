@@ -3,9 +3,14 @@
 import { guarded } from "./dom.js";
 import { call, data, dataUrl } from "./server.js";
 
-export const clock = (seconds) => new Date(1000 * Math.ceil(seconds)).toISOString().slice(11, 19).replace(/^00:0?/, "");
-export const placeOf = ({ page, time }) => (page ? `page ${page}` : time === undefined ? "" : clock(time));
+const clock = (seconds) => new Date(1000 * seconds).toISOString().slice(11, 19).replace(/^00:0?/, "");
 export const hasBox = ({ box }) => box[2] > box[0];
+
+/** A frame's time is rounded up, to stay in its scene. */
+export function placeOf(region) {
+  if (region.page) return `page ${region.page}`;
+  return "time" in region ? clock(hasBox(region) ? Math.ceil(region.time) : region.time) : "";
+}
 
 export const upload = (file) => data(`uploads?name=${encodeURIComponent(file.name)}`, { body: file });
 
