@@ -8,6 +8,7 @@ from pathlib import Path
 from queue import SimpleQueue
 from typing import TypeVar
 
+from sightwise.core.bulk import in_bulk
 from sightwise.core.request import Reply, Request
 from sightwise.core.settings import Precision
 from sightwise.engine.heap import trim_now_and_then
@@ -68,7 +69,8 @@ class Engine:
     def _loaded(self) -> Scheduler:
         if not self._scheduler:
             configure_runtimes()
-            from sightwise.engine.loading import load_runner
+            with in_bulk():  # The collector would go over torch's modules again and again.
+                from sightwise.engine.loading import load_runner
 
             runner = load_runner(self._folder, self._precision, self._kept)
             self._scheduler = Scheduler(runner, self._inbox)
