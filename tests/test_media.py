@@ -48,6 +48,7 @@ def test_the_page_that_suits_is_shown_quoted_and_named(cli, team):
     [
         ("Which page mentions bicycles?", "3", 3),
         ("What is on page 1, about the ferry?", "I see page 1 of fares.pdf.", 1),
+        ("What does the ferry cost, and on which page?", "I see page 2 of fares.pdf.", 2),
         ("What is on the last page?", "I see page 3 of fares.pdf.", 3),
     ],
 )
@@ -104,6 +105,8 @@ def test_what_is_not_in_a_video_is_not_placed():
 def test_a_detector_finds_what_the_others_missed():
     answer = sightwise.ask("show.mp4", "When does a laptop appear?")
     assert (answer.evidence[0].label, answer.confidence) == ("laptop", 0.98)
+    assert sightwise.ask("show.mp4", "When does a laptop first appear?").value == "0:00"
+    assert sightwise.ask("show.mp4", "When is a laptop last seen?").value == "0:04"
 
 
 @pytest.mark.parametrize(

@@ -31,6 +31,7 @@ _FRAMING = re.compile(
     r"|\b(?:in|of|from) (?:the|this) (?:video|clip|recording|film|footage)\b|[?.!]",
     re.IGNORECASE,
 )
+_ASKS_MORE = re.compile(r"(?:\band|\?) (?:(?:on|at) )?(?:wh(?:at|ich|o|en|ere|y)|how)\b", re.I)
 _OF_SPEECH = re.compile(rf"\b(?:{_SAID})\b", re.IGNORECASE)
 _OF_THE_WHOLE = re.compile(
     r"\b(?:summar\w+|transcribe|caption for|overview|overall|gist)\b"
@@ -71,12 +72,18 @@ def named_pages(text: str, last: int) -> list[int]:
 
 
 def asks_which_page(text: str) -> bool:
-    return bool(_WHICH_PAGE.search(text))
+    return bool(_WHICH_PAGE.search(text)) and not _ASKS_MORE.search(text)
 
 
 def asks_when(text: str) -> bool:
     """Whether the answer is a place in a recording, and not a date that it tells of."""
-    return bool(_ASKS_WHEN.search(text))
+    return bool(_ASKS_WHEN.search(text)) and not _ASKS_MORE.search(text)
+
+
+def asked_end(text: str) -> str | None:
+    """`first` or `last`, where it wants that one of several appearances."""
+    found = re.search(r"\b(first|last) (?:time|appear|see|show)", text.lower())
+    return found[1] if found else None
 
 
 def sought(text: str) -> str:

@@ -58,7 +58,7 @@ async def _of_document(trace: Trace, media: Media, query: str, allowed: Allowanc
     pages = moments.named_pages(query, last)[: allowed.overview_pictures]
     for page in pages:
         page_of(media, page)  # It refuses one that isn't there, before any is read.
-    passages = await print_in(trace, media)
+    passages = await print_in(trace, media, pages)
     if not pages and moments.is_about_the_whole(query):
         quoted = _spread_within(passages, allowed.overview_characters)
         shown = [1] if quoted else _spread(range(1, last + 1), allowed.overview_pictures)
@@ -102,13 +102,7 @@ async def _of_recording(trace: Trace, media: Media, query: str, allowed: Allowan
     length, is_video = media.recording.seconds, media.recording.has_picture
     is_of_speech = moments.is_about_speech(query) or not is_video
     if moments.asks_when(query):
-        if places := await moment_of(trace, media, thing := moments.sought(query), is_of_speech):
-            start = int(places[0].time or 0) if is_of_speech else places[0].time or 0
-            return Excerpt(
-                tuple(places),
-                answer=Answer("answered", clock(start), places[0].score),
-            )
-        return Excerpt(answer=Answer("abstained", error=f"{thing!r} wasn't found in {media.name}"))
+        return await _when(trace, media, query, is_of_speech)
     passages, time = await speech_in(trace, media), moments.named_time(query)
     if time is not None and time <= length:
         near = [-abs(time - min(max(time, p.start), p.end)) / _NEARBY_SECONDS for p in passages]
@@ -138,6 +132,16 @@ async def _of_recording(trace: Trace, media: Media, query: str, allowed: Allowan
     share = "all" if len(quoted) == len(passages) else "parts"
     note = " and ".join(frames + [f"{share} of the speech"] * bool(quoted))
     return Excerpt(tuple(places), _quote(media, quoted), f"From {note}.")
+
+
+async def _when(trace: Trace, media: Media, query: str, is_of_speech: bool) -> Excerpt:
+    if not (places := await moment_of(trace, media, thing := moments.sought(query), is_of_speech)):
+        return Excerpt(answer=Answer("abstained", error=f"{thing!r} wasn't found in {media.name}"))
+    if end := moments.asked_end(query):
+        places.sort(key=lambda place: place.time or 0, reverse=end == "last")
+    time = places[0].time or 0
+    said = clock(int(time) if is_of_speech else time)
+    return Excerpt(tuple(places), answer=Answer("answered", said, places[0].score))
 
 
 async def moment_of(trace: Trace, media: Media, thing: str, is_of_speech: bool) -> list[Region]:

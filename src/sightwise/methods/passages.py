@@ -69,8 +69,8 @@ async def words_of(trace: Trace, media: Media) -> str:
     return " ".join(passage.text for passage in passages)
 
 
-async def print_in(trace: Trace, media: Media) -> list[Passage]:
-    """Of every page. One with no text of its own is read from its picture."""
+async def print_in(trace: Trace, media: Media, only: Sequence[int] = ()) -> list[Passage]:
+    """Of some pages, or else of all. One with no text of its own is read from its picture."""
 
     async def read(page: int, text: str | None) -> list[Passage]:
         if text is None:
@@ -80,7 +80,8 @@ async def print_in(trace: Trace, media: Media) -> list[Passage]:
 
     fields = {"max_tokens": 4096}
     layers = await asyncio.to_thread(_text_layers, media)
-    pages = await together((read(*one) for one in enumerate(layers, 1)), _PAGES_AT_ONCE)
+    wanted = only or range(1, len(layers) + 1)
+    pages = await together((read(page, layers[page - 1]) for page in wanted), _PAGES_AT_ONCE)
     return [passage for page in pages for passage in page]
 
 
