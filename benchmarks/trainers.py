@@ -84,9 +84,9 @@ def main() -> None:
     arguments.add_argument("--detail", choices=("low", "full"), default="low")
     args = arguments.parse_args()
     os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
-    from sightwise.engine.imports import import_peft
+    from sightwise.engine.imports import import_offline
 
-    import_peft()
+    import_offline("peft")
     import sightwise.tuning.training  # noqa: F401 (neither pays for the imports)
 
     rows, rates = read_rows(args.data, args.images), []

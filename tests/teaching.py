@@ -8,11 +8,11 @@ from pathlib import Path
 import pytest
 from PIL import Image
 
-from sightwise.engine.imports import import_peft
+from sightwise.engine.imports import import_offline
 from sightwise.tuning.tuning import tune
 
 pytest.importorskip("accelerate")
-peft = import_peft()
+peft = import_offline("peft")
 
 COLOURS = {"red": (220, 30, 30), "green": (30, 200, 30), "blue": (30, 30, 220)}
 

@@ -6,8 +6,6 @@ import sys
 from importlib.util import find_spec
 from typing import Any
 
-from sightwise.core.extras import require
-
 
 def import_without(name: str, hidden: str) -> Any:
     if name in sys.modules:
@@ -22,10 +20,9 @@ def import_without(name: str, hidden: str) -> Any:
             sys.modules[hidden] = earlier
 
 
-def import_peft() -> Any:
-    """It brings in bitsandbytes, which would fetch a kernel from the hub and run it."""
-    require("tune", "peft")
+def import_offline(name: str) -> Any:
+    """For peft and diffusers. They bring in bitsandbytes, which would fetch a kernel and run it."""
     if find_spec("bitsandbytes"):
         logging.getLogger("bitsandbytes").setLevel(logging.ERROR)
         import_without("bitsandbytes", "kernels")
-    return importlib.import_module("peft")
+    return importlib.import_module(name)

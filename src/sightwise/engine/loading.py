@@ -10,6 +10,7 @@ import transformers
 from torch import nn
 
 from sightwise.core.errors import ModelError, SightwiseError, one_line
+from sightwise.core.extras import require
 from sightwise.core.request import Kind, Request
 from sightwise.core.settings import Precision
 from sightwise.engine.blip_runner import BlipRunner
@@ -20,7 +21,7 @@ from sightwise.engine.embedder import EmbedderRunner
 from sightwise.engine.families import FAMILIES, Family
 from sightwise.engine.generate_runner import GenerateRunner
 from sightwise.engine.hardware import Plan, choose, detect
-from sightwise.engine.imports import import_peft
+from sightwise.engine.imports import import_offline
 from sightwise.engine.kinds import read_kind
 from sightwise.engine.linears import PackedLinear, replace_linears
 from sightwise.engine.one_pass import OneImageRunner
@@ -70,7 +71,8 @@ def load_model(folder: Path, dtype: torch.dtype, **options: Any) -> Any:
             base_folder(folder), dtype=dtype, use_kernels=False, trust_remote_code=False, **options
         )
         if base_folder(folder) != folder:
-            model = import_peft().PeftModel.from_pretrained(model, folder).merge_and_unload()
+            require("tune", "peft")
+            model = import_offline("peft").PeftModel.from_pretrained(model, folder).merge_and_unload()
     return model.requires_grad_(False)
 
 

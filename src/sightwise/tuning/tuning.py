@@ -11,7 +11,8 @@ from sightwise.core.extras import require
 from sightwise.core.settings import Settings
 from sightwise.core.tasks import blocking
 from sightwise.engine.checkpoints import read_card
-from sightwise.engine.imports import import_peft
+from sightwise.engine.imports import import_offline
+from sightwise.engine.worker import configure_runtimes
 from sightwise.core.places import PathLike
 from sightwise.tuning.comparing import before_and_after
 from sightwise.tuning.output import Output
@@ -36,7 +37,8 @@ def tune(
         require("qlora", "bitsandbytes")
     course, identity = prepare(Path(source), given, plan)
 
-    import_peft()
+    configure_runtimes()
+    import_offline("peft")
     from sightwise.tuning.training import Training
 
     training = Training(course, destination := Output(folder, identity), report)
