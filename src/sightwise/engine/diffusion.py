@@ -1,9 +1,6 @@
 """Run a diffusers pipeline with its own defaults."""
 
-import logging
 from functools import lru_cache
-from importlib import import_module
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -13,12 +10,9 @@ import transformers
 from sightwise.core.errors import ModelError, RefusalError
 from sightwise.core.signal import Signal
 from sightwise.engine.hardware import choose, detect
-from sightwise.engine.imports import import_without
+from sightwise.engine.imports import import_offline
 
-if find_spec("bitsandbytes"):  # diffusers brings it in, and it would fetch a kernel and run it.
-    logging.getLogger("bitsandbytes").setLevel(logging.ERROR)
-    import_without("bitsandbytes", "kernels")
-diffusers: Any = import_module("diffusers")
+diffusers = import_offline("diffusers")
 
 _RESULTS = {"image": "images", "sound": "audios", "video": "frames"}
 _FRAMES_A_SECOND = 16
