@@ -7,6 +7,7 @@ from contextlib import asynccontextmanager, closing
 from typing import Any
 
 from sightwise.core.errors import InputError, ModelError, one_line
+from sightwise.core.extras import how_to_install
 from sightwise.core.request import Backend
 from sightwise.core.settings import Settings
 from sightwise.models.api.providers import Endpoint
@@ -62,7 +63,7 @@ def _connect(endpoint: Endpoint, settings: Settings, batch: bool) -> tuple[Any, 
         return _client(endpoint, http, settings, batch), http
     except ImportError:
         extra = endpoint.traits.extra
-        raise ModelError(f"{endpoint} needs an extra: pip install 'sightwise[{extra}]'") from None
+        raise ModelError(f"{endpoint} needs an extra; {how_to_install(extra)}") from None
     except Exception as error:
         cause = endpoint.redact(one_line(error))
         advice = f"set {endpoint.traits.key}" if "api_key" in str(error) else cause
