@@ -60,6 +60,8 @@ def joined_design(encoder: Path, language: Path, edge: int | None) -> tuple[Any,
         text_config=text,
         image_token_index=tokenizer.convert_tokens_to_ids(_IMAGE),
         image_seq_length=tokens,
+        # LLaVA takes the last but one. DINOv2 says far more of the whole image in its last.
+        vision_feature_layer=[-2, -1],
         vision_feature_select_strategy="full",
         tie_word_embeddings=text.tie_word_embeddings,
     )
