@@ -99,7 +99,7 @@ def _dataset(shards: list[list[Group]], job: bytes, layout: Layout) -> ray.data.
     return dataset.map_batches(
         _Worker,
         fn_constructor_args=[job],
-        batch_size=None,
+        batch_size=1,
         batch_format="pyarrow",
         compute=ray.data.ActorPoolStrategy(size=layout.workers, max_tasks_in_flight_per_actor=2),
         num_cpus=layout.cores,
