@@ -51,6 +51,7 @@ PROSE = st.lists(st.sampled_from(_PIECES.split()) | st.text(max_size=3), max_siz
 )
 """Random text seldom reaches a rule, so it is mixed with the words that the rules look for."""
 WORDS = st.text("abcdeé", min_size=2, max_size=6)
+EDITS = st.tuples(st.integers(0, 9999), st.none() | st.integers(0, 4), st.binary(max_size=4))
 CELLS = st.text(st.characters(exclude_categories=["Cs", "Cc"]) | st.sampled_from(',;\t"\n|'))
 
 
@@ -85,13 +86,13 @@ def test_a_table_reads_alike_however_it_is_saved(texts, mark, end, start, titles
     assert [record[table.column("question")] for record in table.records] == texts
 
 
-@given(st.sampled_from(FORMATS), st.data())
-def test_a_damaged_table_is_read_or_refused_in_one_line(suffix, data):
+@given(st.sampled_from(FORMATS), st.lists(EDITS, min_size=1, max_size=4))
+def test_a_damaged_table_is_read_or_refused_in_one_line(suffix, edits):
     records = [{"image": "a.png|b.png", "question": 'Is it "red"?', "choices": ["a", "b"]}] * 3
     file = bytearray(table_bytes(suffix, list(records[0]), records))
-    for _ in range(data.draw(st.integers(1, 4))):
-        place, cut = data.draw(st.integers(0, len(file))), data.draw(st.integers(0, 4))
-        file[place : place + cut] = data.draw(st.binary(min_size=cut, max_size=cut) | st.binary())
+    for place, cut, data in edits:
+        place %= len(file) + 1
+        file[place : place + (len(data) if cut is None else cut)] = data
     try:
         rows = read_bytes(file, suffix, lambda path: list(read_rows(path, (), ()).rows))
     except InputError as error:
