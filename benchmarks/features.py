@@ -80,7 +80,7 @@ class Work:
 def post(client: httpx2.Client, route: str, **body: object) -> dict:
     reply = client.post(route, json=body)
     if reply.is_error or reply.json().get("status") == "failed":
-        raise SystemExit(reply.text)
+        raise RuntimeError(reply.text)
     return reply.json()
 
 
@@ -241,7 +241,7 @@ def seconds(work: Work, way: str, client: httpx2.Client | None) -> float:
         command = [sys.executable, "-m", "sightwise", *map(str, work.command)]
         done = subprocess.run(command, input=work.typed, capture_output=True, text=True)
         if done.returncode:
-            raise SystemExit(done.stderr)
+            raise RuntimeError(done.stderr)
     elif way == "python":
         work.python()
     else:
@@ -253,9 +253,21 @@ def load_models(new: Inputs, names: list[str], way: str, client: httpx2.Client |
     """Between them, these use each model that the named features do."""
     photo = new.photo()
     works = [locate(new, 1, ["lamp"]), asking("", photo, "What is the brand of the lamp?")]
-    works += [FEATURES[name](new, 1) for name in ("document", "video", "speech") if name in names]
+    works += [FEATURES[name](new, 1) for name in ("video", "speech") if name in names]
     for work in works:
         seconds(work, way, client)
+
+
+def row(
+    name: str, args: argparse.Namespace, folder: Path, client: httpx2.Client | None
+) -> list[str]:
+    sizes, cells = "", dict.fromkeys(WAYS, "")
+    for way in args.ways:
+        works = [FEATURES[name](Inputs(args.data, folder), times) for times in (1, 10)]
+        sizes = "; ".join(work.size for work in works)
+        if way != "http" or works[0].http:
+            cells[way] = "; ".join(f"{seconds(work, way, client):.2f}" for work in works)
+    return [sizes, *cells.values()]
 
 
 def main() -> None:
@@ -265,6 +277,7 @@ def main() -> None:
     arguments.add_argument("--ways", nargs="+", choices=WAYS, default=WAYS)
     args = arguments.parse_args()
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # The server must end too.
+    failed = []
     print(describe_cpu())
     print("| Feature | Sizes | Command, s | Python, s | HTTP, s |\n" + "|---" * 5 + "|")
     with ExitStack() as stack:
@@ -276,16 +289,12 @@ def main() -> None:
         for way in set(args.ways) - {"command"}:
             load_models(Inputs(args.data, folder), args.only, way, client)
         for name in args.only:
-            cells, label = [], ""
-            for way in WAYS:
-                sizes = (1, 10) if way in args.ways else ()
-                works = [FEATURES[name](Inputs(args.data, folder), times) for times in sizes]
-                if not works or (way == "http" and not works[0].http):
-                    cells.append("")
-                    continue
-                cells.append("; ".join(f"{seconds(work, way, client):.2f}" for work in works))
-                label = "; ".join(work.size for work in works)
-            print(f"| `{name}` | {label} | {' | '.join(cells)} |", flush=True)
+            try:
+                print(f"| `{name}` | {' | '.join(row(name, args, folder, client))} |", flush=True)
+            except Exception as error:
+                failed.append(name)
+                print(f"| `{name}` | failed: {error} |", flush=True)
+    sys.exit(f"failed: {', '.join(failed)}" if failed else 0)
 
 
 if __name__ == "__main__":

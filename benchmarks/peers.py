@@ -52,13 +52,21 @@ def main() -> None:
     arguments.add_argument("--gguf", help="the language model, as Q8_0")
     arguments.add_argument("--mmproj", nargs="+", help="vision encoders; the fastest is used")
     arguments.add_argument("--mmproj-one-tile", nargs="+", help="the same, for --detail low")
+    arguments.add_argument(
+        "--works",
+        type=int,
+        nargs="+",
+        choices=range(len(WORKS)),
+        default=range(len(WORKS)),
+        help="places in WORKS",
+    )
     args = arguments.parse_args()
     if args.llama_server and not (args.gguf and args.mmproj):
         arguments.error("--llama-server needs --gguf and --mmproj")
 
     print(f"{describe_cpu()}, {args.threads} threads")
     warm_up = gqa.load(args.data, "tune", 1, 1)
-    for work in WORKS:
+    for work in (WORKS[place] for place in args.works):
         items = gqa.load(args.data, "report", work.images, work.per_image)
         settings = {
             "sightwise": {"detail": work.detail},
