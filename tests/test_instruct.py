@@ -18,7 +18,7 @@ WRITINGS = {
     "What is on": "There is a laptop.",
     "Where is the dog": "There is a dog.",
     "Why is": "The laptop is open. There is a unicorn.",
-    "Describe this image in detail": "There is a unicorn. There is a cup. It is at 0.25 in the notes. There is a",
+    "Describe this image in detail": "There is a unicorn. There is a cup. It is 0.25. A",
     "Describe": "There is a laptop on a desk, and it is open.",
 }
 

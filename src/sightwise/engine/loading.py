@@ -72,7 +72,9 @@ def load_model(folder: Path, dtype: torch.dtype, **options: Any) -> Any:
         )
         if base_folder(folder) != folder:
             require("tune", "peft")
-            model = import_offline("peft").PeftModel.from_pretrained(model, folder).merge_and_unload()
+            model = (
+                import_offline("peft").PeftModel.from_pretrained(model, folder).merge_and_unload()
+            )
     return model.requires_grad_(False)
 
 

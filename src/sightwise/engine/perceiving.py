@@ -17,7 +17,7 @@ LONGEST_SECONDS = 300
 
 _AUDIO_TOKENS_A_SECOND = 4
 _FRAMES = 4, 32
-_SAFE = {"use_kernels": False, "trust_remote_code": False}
+_SAFE: dict[str, Any] = {"use_kernels": False, "trust_remote_code": False}
 
 
 class Perceiver:

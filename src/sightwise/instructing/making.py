@@ -12,9 +12,9 @@ from typing import Any, Unpack
 from sightwise.core.digest import digest
 from sightwise.core.errors import InputError
 from sightwise.core.lists import split_list
+from sightwise.core.places import PathLike, absolute, to_path
 from sightwise.core.settings import Options, Settings
 from sightwise.core.tasks import blocking
-from sightwise.core.places import PathLike, absolute, to_path
 from sightwise.instructing.llava import to_json
 from sightwise.instructing.samples import Exchange, Sample
 from sightwise.instructing.scenes import Scene, read_scenes

@@ -82,10 +82,10 @@ class Locating(Supervised):
             with self.learner.autocast():
                 decoder = self.learner.family.decoder
                 filled = iter(self.locator(decoder, self._tokenizer, images, layers=self._layers))
-        for lesson, (_, boxes, queries) in zip(searched, images, strict=True):
-            for sample, query in zip(lesson.searches, queries, strict=True):
-                loss = self._slot_loss(next(filled), sample, query, boxes, _boxes(lesson))
-                losses.append(loss / len(queries))
+        for lesson, image in zip(searched, images, strict=True):
+            for sample, query in zip(lesson.searches, image.queries, strict=True):
+                loss = self._slot_loss(next(filled), sample, query, image.objects, _boxes(lesson))
+                losses.append(loss / len(image.queries))
         return torch.stack(losses).sum()
 
     def save(self, folder: Path) -> None:

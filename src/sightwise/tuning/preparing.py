@@ -9,12 +9,12 @@ from typing import Any, Literal, get_args
 
 from sightwise.core.digest import digest
 from sightwise.core.errors import InputError, ModelError
+from sightwise.core.places import PathLike
 from sightwise.core.question import Question
 from sightwise.core.settings import DEFAULT_MODEL, Detail, Precision
 from sightwise.core.tasks import blocking
 from sightwise.engine.checkpoints import base_name
 from sightwise.engine.kinds import read_kind
-from sightwise.core.places import PathLike
 from sightwise.grounding.frames import Frame, frame_of
 from sightwise.instructing.samples import Sample
 from sightwise.media.loading import load_media

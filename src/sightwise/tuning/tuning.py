@@ -8,12 +8,12 @@ from pathlib import Path
 from typing import Any
 
 from sightwise.core.extras import require
+from sightwise.core.places import PathLike
 from sightwise.core.settings import Settings
 from sightwise.core.tasks import blocking
 from sightwise.engine.checkpoints import read_card
 from sightwise.engine.imports import import_offline
 from sightwise.engine.worker import configure_runtimes
-from sightwise.core.places import PathLike
 from sightwise.tuning.comparing import before_and_after
 from sightwise.tuning.output import Output
 from sightwise.tuning.plan import Plan, Report
@@ -55,7 +55,7 @@ def tune(
             results = blocking(before_and_after)(
                 course,
                 Path(source),
-                [*map(os.fspath, [*before, folder])],
+                [os.fspath(model) for model in (*before, folder)],
                 replace(settings, detail=course.detail),
                 lambda done, total: report(done, total, "rows", ""),
             )
