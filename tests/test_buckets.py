@@ -1,5 +1,6 @@
 """Tables, images and outputs in a real S3 server. `gs://` takes the same code."""
 
+import json
 from pathlib import Path
 
 import pytest
@@ -7,6 +8,7 @@ from PIL import Image
 
 import sightwise
 from sightwise import InputError, StorageError
+from sightwise.core.request import Reply
 from tests.test_run import stop_after
 from tests.test_tables import FORMATS, read, write
 
@@ -119,3 +121,11 @@ def test_the_workers_of_a_cluster_read_it_themselves(s3, cluster, photos):
         "(0, 0, 255)",
         "(255, 0, 0)",
     ]
+
+
+def test_instruct_reads_and_writes_there(bucket, model):
+    model.script = lambda _: Reply("red", probability=0.9)
+    output, options = bucket / "rows.json", {"kinds": "distil", "questions": "What?"}
+    for _ in range(2):
+        assert sightwise.instruct(str(bucket / "photos é"), str(output), **options).rows == 2
+    assert json.loads(output.read_bytes())[0]["image"] == str(bucket / "photos é/blue.png")

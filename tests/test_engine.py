@@ -1,5 +1,6 @@
 """The engine pays for an image once, batches, bounds its memory and fits the hardware."""
 
+import shutil
 import subprocess
 import sys
 from queue import SimpleQueue
@@ -8,6 +9,7 @@ import pytest
 import torch
 from PIL import Image
 
+import sightwise
 from sightwise import InputError, ModelError
 from sightwise.core.request import Option, Request
 from sightwise.engine.hardware import Hardware, choose, detect
@@ -144,3 +146,9 @@ def test_openvino_loads_without_its_telemetry():
     modules = subprocess.check_output([sys.executable, "-c", script], text=True).split()
     assert "openvino" in modules
     assert "openvino_telemetry" not in modules
+
+
+def test_a_prompt_past_the_context_is_refused_with_no_weights_read(photos, checkpoint):
+    shutil.copytree(checkpoint("idefics3"), "bare", ignore=shutil.ignore_patterns("*.safetensors"))
+    with pytest.raises(InputError, match="the model reads 2,048"):
+        sightwise.ask("red.png", "word " * 500, model="bare")

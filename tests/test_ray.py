@@ -214,3 +214,14 @@ def test_api_models_take_no_gpu_and_too_many_workers_are_refused():
     assert divide([{"CPU": 2, "GPU": 1}], None, is_remote=True) == Layout(2, 1, 0)
     with pytest.raises(InputError, match="has 1 GPUs"):
         divide([{"CPU": 2, "GPU": 1}], 2, is_remote=False)
+
+
+def test_instruct_makes_the_same_rows_there(cluster, idle):
+    @sightwise.method
+    async def sure(question, trace):
+        return Answer("answered", Path(question.media[0].name).stem, 0.9)
+
+    options = idle | {"kinds": "distil", "questions": "What?", "method": "sure"}
+    assert sightwise.instruct(".", "ray.json", ray=cluster, **options).rows == 3
+    sightwise.instruct(".", "one.json", **options)
+    assert Path("ray.json").read_text() == Path("one.json").read_text()

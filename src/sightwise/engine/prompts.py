@@ -6,10 +6,11 @@ from typing import Any
 from jinja2 import TemplateError
 from PIL.Image import Image
 
-from sightwise.core.chat import ContextFullError, Turn
+from sightwise.core.chat import Turn
 from sightwise.core.errors import InputError
 from sightwise.core.media import Media
 from sightwise.core.request import LOW_DETAIL_EDGE, Request
+from sightwise.engine.context import check_fits
 
 _LARGEST_EDGE = 8192
 _TILING_FLAGS = ("do_image_splitting", "crop_to_patches", "do_pan_and_scan")
@@ -64,11 +65,7 @@ class Prompter:
         )
 
     def check_fits(self, tokens: int, room: int = 0) -> None:
-        if tokens + min(room, self.context // 4) >= self.context:
-            raise ContextFullError(
-                f"the images and question take {tokens:,} tokens or more, and the model reads "
-                f"{self.context:,}; use --detail low, fewer images or a shorter question"
-            )
+        check_fits(tokens, self.context, room)
 
     def _message(self, turn: Turn) -> dict[str, Any]:
         text = self._as_text(turn.text)

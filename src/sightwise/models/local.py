@@ -9,6 +9,7 @@ from sightwise.core.errors import CallError, ModelError, SightwiseError, one_lin
 from sightwise.core.request import Reply, Request
 from sightwise.core.settings import Precision
 from sightwise.core.version import REPLIES_SINCE
+from sightwise.engine.context import check_text_fits
 from sightwise.engine.kinds import read_kind
 from sightwise.engine.worker import Engine
 from sightwise.models.weights import Weights, find_weights
@@ -21,7 +22,7 @@ class LocalBackend:
         self.revision = weights.revision
         # The release stands for how images are decoded and how each precision rounds.
         self.identity = digest(weights.revision, precision, REPLIES_SINCE)
-        self._name = model
+        self._name, self._folder = model, weights.folder
         self._engine = _engine(weights, precision, kept)
 
     async def load(self) -> None:
@@ -31,6 +32,8 @@ class LocalBackend:
         if request.media and self.kind == "text":
             raise ModelError(f"{self._name} can't read images; pick a vision model")
         try:
+            if self.kind in ("vision", "omni", "text"):
+                check_text_fits(request.text, self._folder)
             return await asyncio.wrap_future(self._engine.submit(request))
         except SightwiseError:
             raise
