@@ -35,6 +35,6 @@ def test_the_second_model_answers_or_decides(team, method, second, value, calls)
     assert not any(request.media for request in blind.requests)
 
 
-def test_an_ensemble_needs_its_second_model(team):
-    with pytest.raises(sightwise.ModelError, match="--role analyser=MODEL"):
-        sightwise.ask("desk.png", "Which state?", method="judge")
+def test_with_no_second_model_the_main_one_answers_blind(team):
+    sightwise.ask("desk.png", "Which state?", method="judge")
+    assert sorted(len(request.media) for request in team["main"].requests) == [0, 1]

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from sightwise.core.answer import Answer
-from sightwise.core.errors import ModelError, RefusalError
+from sightwise.core.errors import RefusalError
 from sightwise.core.question import Question
 from sightwise.core.tasks import together
 from sightwise.methods.forms import conclude
@@ -50,9 +50,11 @@ async def _second_opinion(question: Question, trace: Trace) -> Answer:
 
 
 async def _analyse(question: Question, trace: Trace, preamble: str) -> Answer:
-    if "analyser" not in trace.settings.roles:
-        raise ModelError("this method takes a second model; name it with --role analyser=MODEL")
-    is_blind = (await trace.team.model("analyser")).backend.kind == "text"
+    """With no second model, the main one's view without the image stands in."""
+    is_blind = (
+        "analyser" not in trace.settings.roles
+        or (await trace.team.model("analyser")).backend.kind == "text"
+    )
     unheard, media = replace(trace, listener=None), () if is_blind else None
     try:
         return await conclude(question, unheard, media=media, role="analyser", preamble=preamble)
