@@ -72,10 +72,10 @@ def named(paths: list[Path], table: Path) -> Path:
     return table if table.exists() else write(table, blocking(label)())
 
 
-def scenes(folder: Path, count: int, seed: str, captioned: int = 0) -> Path:
+def scenes(folder: Path, count: int, seed: str) -> Path:
     """Two to five shapes of any size and proportions, in COCO's format."""
     names = [f"{colour} {shape}" for colour in COLOURS for shape in CORNERS]
-    images, notes, captions = [], [], []
+    images, notes = [], []
     (folder / "annotations").mkdir(parents=True, exist_ok=True)
     for n in range(count):
         chance = random.Random(f"{seed} {n}")
@@ -96,16 +96,9 @@ def scenes(folder: Path, count: int, seed: str, captioned: int = 0) -> Path:
             | {"bbox": box, "area": box[2] * box[3], "segmentation": [outline]}
             for k, (name, box, outline) in enumerate(placed)
         ]
-        listed = [f"a {name}" for name, _, _ in placed]
-        for text in ("Some coloured shapes.", " and ".join(listed).capitalize() + ".")[
-            : 2 * (n < captioned)
-        ]:
-            captions.append({"image_id": n, "caption": text})
     classes = [{"id": k + 1, "name": name} for k, name in enumerate(names)]
-    document = {"images": images, "annotations": captions}
-    (folder / "annotations/captions_val2017.json").write_text(json.dumps(document))
     path = folder / "annotations/instances_val2017.json"
-    path.write_text(json.dumps(document | {"annotations": notes, "categories": classes}))
+    path.write_text(json.dumps({"images": images, "annotations": notes, "categories": classes}))
     return path
 
 

@@ -77,18 +77,18 @@ def parts(given: Path, work: Path) -> dict:
 
 
 def drawn(given: Path, work: Path) -> dict:
-    sets = {"train": (1000, 40), "test": (60, 0)}
-    files = {n: data.scenes(work / f"drawn-{n}", size[0], n, size[1]) for n, size in sets.items()}
+    sets = {"train": 600, "fresh": 60}
+    files = {name: data.scenes(work / f"drawn-{name}", count, name) for name, count in sets.items()}
     for name, path in files.items():
-        command("instruct", path, "-o", work / f"{name}.json", "--kind", "regions,captions")
+        command("instruct", path, "-o", work / f"{name}.json", "--kind", "regions")
     model = work / "drawn"
     found = tune(
-        work / "train.json", model, *PARTS, "--held-out", work / "test.json", "--epochs", 1
+        work / "train.json", model, *PARTS, "--held-out", work / "fresh.json", "--epochs", 1
     )
     for task in ("coco-detection", "coco-outlines"):
-        scored = command("eval", task, "--data", work / "drawn-test", "--model", model)
+        scored = command("eval", task, "--data", work / "drawn-fresh", "--model", model)
         found[task] = scored["results"][0]["metrics"]
-    return found | _follows(model, files["test"])
+    return found | _follows(model, files["fresh"])
 
 
 def photos(given: Path, work: Path) -> dict:
@@ -105,7 +105,7 @@ def omni(given: Path, work: Path) -> dict:
     if not (table := work / "recordings.csv").exists():
         data.recordings(data.named(data.photos(given), work / "named.csv"), table, 180)
     command("instruct", table, "-o", work / "dialogues.json", "--kind", "switching")
-    options = ["--audio-encoder", "openai/whisper-tiny", "--epochs", 3]
+    options = ["--audio-encoder", "openai/whisper-tiny", "--epochs", 2]
     for modality in ("image", "sound", "video"):
         folder = tiny_diffusion.save(
             getattr(tiny_diffusion, modality), work / f"{modality}-decoder"

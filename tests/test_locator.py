@@ -62,7 +62,7 @@ def test_slots_are_filled_in_one_pass_and_no_query_sees_another(checkpoint):
     tokenizer, locator, passes = load_processor(checkpoint("chatty")).tokenizer, Locator(8, 64), []
     for weight in locator.parameters():
         weight.normal_(std=1 / math.sqrt(weight.shape[-1]))
-    scenes = [locator.proposer(torch.randn(1, 17, 8)) for _ in range(2)]
+    scenes = [locator.proposer(torch.randn(1, 17, 8), torch.randn(1, 3, 8, 8)) for _ in range(2)]
     boxes = torch.tensor([[0.1, 0.1, 0.5, 0.5], [0.4, 0.5, 0.9, 0.8]])
     outline, other = Query(Search(("cup", "dog"), 11), [1]), Query(Search(("cat",)), [0, 1])
     decoder.register_forward_hook(lambda *_: passes.append(1))

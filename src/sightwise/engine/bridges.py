@@ -28,7 +28,9 @@ class OutputProjection(nn.Module):
 
     def __init__(self, width: int, tokens: int, conditioning_width: int) -> None:
         super().__init__()
-        self.read = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, _INNER))
+        self.usual_states = nn.Buffer(torch.zeros(SIGNAL_TOKENS, width))
+        self.states_spread = nn.Buffer(torch.ones(()))
+        self.read = nn.Linear(width, _INNER)
         self.queries = nn.Parameter(torch.randn(1, tokens, _INNER))
         self.layer = nn.TransformerDecoderLayer(
             _INNER, 4, 2 * _INNER, 0, batch_first=True, norm_first=True
@@ -38,9 +40,16 @@ class OutputProjection(nn.Module):
         self.usual = nn.Buffer(torch.zeros(tokens, conditioning_width))
         self.spread = nn.Buffer(torch.ones(()))
 
+    def centre(self, states: Tensor, targets: Tensor) -> None:
+        """On some examples. Only a small part of either differs from one to the next."""
+        self.usual_states, self.usual = states.mean(0), targets.mean(0)
+        self.states_spread = (states - self.usual_states).std().clamp(min=1e-3)
+        self.spread = (targets - self.usual).std().clamp(min=1e-3)
+
     def forward(self, states: Tensor) -> Tensor:
         """[SIGNAL_TOKENS, width] -> [tokens, conditioning width]"""
-        found: Tensor = self.write(self.layer(self.queries, self.read(states.float())[None]))[0]
+        read = self.read((states.float() - self.usual_states) / self.states_spread)[None]
+        found: Tensor = self.write(self.layer(self.queries + read.mean(1), read))[0]
         return self.usual + self.spread * found
 
 

@@ -99,11 +99,13 @@ class Locator(nn.Module):
         self.none_token = nn.Parameter(torch.zeros(1, _KEY_WIDTH))
         self.offsets = nn.Buffer(torch.linspace(-1, 1, LOCATIONS), persistent=False)
         self.location_tokens = nn.Parameter(waves(self.offsets[:, None] * math.pi))
-        self.name_out = _mlp(2 * width, _KEY_WIDTH, _KEY_WIDTH)
+        self.name_out = nn.Linear(2 * width, _KEY_WIDTH, bias=False)
         self.class_out = _mlp(2 * width, _KEY_WIDTH, _KEY_WIDTH)
         self.location_out = _mlp(2 * width, _KEY_WIDTH, 2 * WAVES)
-        for head in (self.name_out, self.class_out, self.location_out):
-            nn.init.zeros_(head[0].weight[:, :width])  # So that the layers can join in later.
+        nn.init.normal_(self.name_out.weight, std=2 / math.sqrt(width))  # Names start far apart.
+        nn.init.zeros_(self.class_out[-1].weight)
+        for first in (self.name_out, self.class_out[0], self.location_out[0]):
+            nn.init.zeros_(first.weight[:, :width])  # So that the layers can join in later.
 
     def forward(
         self, decoder: Any, tokenizer: Any, images: Sequence[Asked], *, layers: bool = True
@@ -166,7 +168,7 @@ class Locator(nn.Module):
         self, states: Tensor, names: list[slice], classes: slice, places: slice, prior: Tensor
     ) -> Filled:
         # A category token's logit comes from the name before it, so any name can take any token.
-        keys = self.name_out(torch.stack([states[span].mean(0) for span in names]))
+        keys = self.name_out(torch.stack([states[span][:-1].mean(0) for span in names]))
         categories = self.class_out(states[classes]) @ torch.cat([self.none_token, keys]).T
         locations = self.location_out(states[places]) @ self.location_tokens.T
         locations = locations.float().view(-1, len(prior), LOCATIONS)

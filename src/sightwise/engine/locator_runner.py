@@ -15,7 +15,7 @@ from sightwise.engine.box_runners import listing
 from sightwise.engine.families import Family
 from sightwise.engine.locator import SQUARE, Asked, Filled, Locator, Query
 from sightwise.engine.one_pass import OneImageRunner
-from sightwise.engine.proposals import Scene
+from sightwise.engine.proposals import Scene, colours_of
 
 WEIGHTS = "model.safetensors"
 
@@ -34,9 +34,11 @@ class LocatorRunner(OneImageRunner):
         self._locator.to(self.model.device)
 
     def encode(self, image: Image) -> list[Tensor]:
+        image = image.resize(SQUARE, Resampling.LANCZOS)
         with self._family.tap_projector() as patches:
-            self._family.encode(self.prepare(image.resize(SQUARE, Resampling.LANCZOS)))
-        return list(vars(self._locator.proposer(patches[0])).values())
+            self._family.encode(self.prepare(image))
+        scene = self._locator.proposer(patches[0], colours_of(image).to(self.model.device))
+        return list(vars(scene).values())
 
     def answer(self, view: list[Tensor], request: Request) -> Reply:
         scene, names = Scene(*view), tuple(request.prompt.split("\n"))

@@ -4,8 +4,10 @@ from dataclasses import dataclass
 from math import isqrt
 
 import torch
+from PIL.Image import Image, Resampling
 from torch import Tensor, nn
 from torchvision.ops import nms, roi_align
+from torchvision.transforms.functional import pil_to_tensor
 
 CHANNELS = 128
 WAVES = 8
@@ -14,6 +16,7 @@ _MOST_OBJECTS = 32
 _LEAST_SCORE = 0.12
 _SAME_OBJECT = 0.45
 _CELLS = 3
+_COLOUR_GRID = 32, 32
 
 
 @dataclass(frozen=True)
@@ -48,6 +51,7 @@ class Proposer(nn.Module):
     def __init__(self, patch_width: int) -> None:
         super().__init__()
         self.squeeze = nn.Sequential(nn.LayerNorm(patch_width), nn.Linear(patch_width, CHANNELS))
+        self.colour = nn.Sequential(nn.Conv2d(3, CHANNELS, 1), nn.GELU())
         self.blocks = nn.ModuleList(
             nn.Sequential(
                 nn.GroupNorm(8, CHANNELS),
@@ -59,11 +63,11 @@ class Proposer(nn.Module):
         self.norm = nn.GroupNorm(8, CHANNELS)
         self.head = nn.Conv2d(CHANNELS, 5, 1)
 
-    def forward(self, patches: Tensor) -> Scene:
+    def forward(self, patches: Tensor, colours: Tensor) -> Scene:
         """[1, patches, width], row by row, after any class or register tokens."""
         side = isqrt(patches.shape[1])
         own = self.squeeze(patches[:, -side * side :].float()).mT.unflatten(2, (side, side))
-        around = own
+        own = around = own + self.colour(nn.functional.adaptive_avg_pool2d(colours, side))
         for block in self.blocks:
             around = around + block(around)
         around = self.norm(around)
@@ -71,6 +75,13 @@ class Proposer(nn.Module):
         centres, reach = cell_centres(side, patches.device), said[:, 1:].sigmoid()
         boxes = torch.cat([centres - reach[:, :2], centres + reach[:, 2:]], 1)
         return Scene(torch.cat([own, around], 1).float(), said[:, 0], boxes)
+
+
+def colours_of(image: Image) -> Tensor:
+    """[1, 3, rows, columns], for the proposer: an encoder such as DINOv2 is nearly colour-blind."""
+    small = pil_to_tensor(image.resize(_COLOUR_GRID, Resampling.BOX))
+    found: Tensor = (small[None] - 127.5) / 32
+    return found
 
 
 def cell_centres(side: int, device: torch.device) -> Tensor:

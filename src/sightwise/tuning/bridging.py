@@ -4,14 +4,14 @@ import shutil
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple, cast
 
 import torch
 from torch import Tensor
 
 from sightwise.core.digest import digest
 from sightwise.core.errors import ModelError
-from sightwise.engine.bridges import SIGNAL_TOKENS, Bridges
+from sightwise.engine.bridges import SIGNAL_TOKENS, Bridges, OutputProjection
 from sightwise.engine.checkpoints import BRIDGES
 from sightwise.models.decoders import pipeline_folder
 from sightwise.tuning.changes import change
@@ -24,9 +24,7 @@ from sightwise.tuning.results import Change
 
 _FASTER = 2
 """The projections start from nothing, so they learn faster than the adapter."""
-_CONDITIONING_WEIGHT = 4
-"""A signal's error counts for so many tokens."""
-_TARGETS_SURVEYED = 256
+_EXAMPLES_SURVEYED = 256
 
 
 def store_targets(course: Course, features: FeatureStore) -> None:
@@ -50,81 +48,100 @@ def store_targets(course: Course, features: FeatureStore) -> None:
 def new_bridges(course: Course, learner: Learner) -> Bridges:
     sensed = (learner.features[one]["features"]["sensed"] for one in course.recordings)
     inputs = {name: states.shape[1] for one in sensed for name, states in one.items()}
-    targets = {
-        modality: torch.stack(
-            [
-                learner.features[digest(modality, text)]["target"]
-                for text in course.signalled(modality)[:_TARGETS_SURVEYED]
-            ]
-        )
-        for modality in course.decoders
-    }
-    outputs = {m: {"decoder": course.decoders[m], "shape": t.shape[1:]} for m, t in targets.items()}
+    outputs = {}
+    for modality, name in course.decoders.items():
+        target = learner.features[digest(modality, course.signalled(modality)[0])]["target"]
+        outputs[modality] = {"decoder": name, "shape": target.shape}
     width = learner.model.get_input_embeddings().weight.shape[1]
-    bridges = Bridges(width, dict(sorted(inputs.items())), outputs)
-    for modality, target in targets.items():
-        projection: Any = bridges.outputs[modality]
-        projection.usual = target.mean(0)
-        projection.spread = (target - target.mean(0)).std().clamp(min=1e-3)
-    return bridges.to(learner.device)
+    return Bridges(width, dict(sorted(inputs.items())), outputs).to(learner.device)
 
 
 class Bridging(Supervised):
-    """Cross-entropy, and the distance of each signal's projection from its text's encoding."""
+    """The adapter, the signal tokens and the input projections, by cross-entropy."""
 
     def __init__(self, learner: Learner, encoders: Mapping[str, Path]) -> None:
         super().__init__(learner)
         assert learner.bridges
-        self._bridges, self._encoders = learner.bridges, encoders
+        self.bridges, self.encoders = learner.bridges, encoders
 
     def parameters(self, rate: float) -> list[dict[str, Any]]:
-        own = {"params": [*self._bridges.parameters()], "lr": _FASTER * rate}
+        own = {"params": [*self.bridges.inputs.parameters()], "lr": _FASTER * rate}
         return [*super().parameters(rate), own]
-
-    def loss(self, lessons: Sequence[Lesson]) -> Tensor:
-        states = self.learner.states(lessons)
-        loss = -self.learner.log_probabilities(lessons, states).sum()
-        for modality, made, target in self._projected(lessons, states):
-            loss = loss + _CONDITIONING_WEIGHT * self._error(modality, made, target)
-        return loss
-
-    @torch.no_grad()
-    def changes(self, held_out: Sequence[Lesson]) -> Iterator[Change]:
-        """Each output projection, given its own reply's states and given another's."""
-        found = defaultdict(list)
-        for row in rows_of(held_out):
-            for modality, *pair in self._projected(row, self.learner.states(row)):
-                found[modality].append(pair)
-        for modality, pairs in sorted(found.items()):
-            others = pairs[len(pairs) // 2 :] + pairs[: len(pairs) // 2]
-            shuffled, right = (
-                [
-                    (float(self._error(modality, made, target)), 1)
-                    for (made, _), (_, target) in zip(sources, pairs, strict=True)
-                ]
-                for sources in (others, pairs)
-            )
-            name = f"{modality} conditioning error, from shuffled states to the right ones"
-            yield change(name, shuffled, right, range(len(pairs)))
 
     def save(self, folder: Path) -> None:
         """With the frozen encoders, so that the folder stands alone."""
-        self._bridges.save(folder / BRIDGES)
-        for name in self._bridges.inputs:
-            shutil.copytree(self._encoders[name], folder / BRIDGES / name)
+        self.bridges.save(folder / BRIDGES)
+        for name in self.bridges.inputs:
+            shutil.copytree(self.encoders[name], folder / BRIDGES / name)
 
-    def _projected(
-        self, lessons: Sequence[Lesson], states: Sequence[Tensor]
-    ) -> Iterator[tuple[str, Tensor, Tensor]]:
-        lines: list[Line] = [line for lesson in lessons for line in lesson.lines]
-        for line, own in zip(lines, states, strict=True):
-            if line.signal and (modality := line.signal.modality) in self._bridges.outputs:
-                target = self.learner.features[digest(modality, line.signal.text)]["target"]
-                made = self._bridges.outputs[modality](own[-SIGNAL_TOKENS:])
-                yield modality, made, target.to(made)
 
-    def _error(self, modality: str, made: Tensor, target: Tensor) -> Tensor:
+class _Signalled(NamedTuple):
+    modality: str
+    text: str
+    states: Tensor
+
+
+class Conditioning(Bridging):
+    """Then the output projections alone, from states that are now fixed, and so taken once."""
+
+    def __init__(self, earlier: Bridging, lessons: Sequence[Lesson]) -> None:
+        super().__init__(earlier.learner, earlier.encoders)
+        self.signals = self._signals_in(lessons)
+        for modality, examples in _by_modality(self.signals).items():
+            some, projection = examples[:_EXAMPLES_SURVEYED], self._projection(modality)
+            targets = torch.stack([*map(self._target, some)])
+            projection.centre(torch.stack([one.states for one in some]), targets)
+
+    def parameters(self, rate: float) -> list[dict[str, Any]]:
+        return [{"params": [*self.bridges.outputs.parameters()], "lr": _FASTER * rate}]
+
+    def weight(self, lesson: Lesson) -> int:
+        return len(self.signals[lesson])
+
+    def loss(self, lessons: Sequence[Lesson]) -> Tensor:
+        signals = (one for lesson in lessons for one in self.signals[lesson])
+        return torch.stack([self._error(one.states, one) for one in signals]).sum()
+
+    @torch.no_grad()
+    def changes(self, held_out: Sequence[Lesson]) -> Iterator[Change]:
+        for modality, own in sorted(_by_modality(self._signals_in(held_out)).items()):
+            shuffled, right = (
+                [(float(self._error(a.states, b)), 1) for a, b in zip(given, own, strict=True)]
+                for given in (own[len(own) // 2 :] + own[: len(own) // 2], own)
+            )
+            name = f"{modality} conditioning error, from shuffled states to the right ones"
+            yield change(name, shuffled, right, range(len(own)))
+
+    @torch.no_grad()
+    def _signals_in(self, lessons: Sequence[Lesson]) -> dict[Lesson, list[_Signalled]]:
+        def is_wanted(line: Line) -> bool:
+            return bool(line.signal and line.signal.modality in self.bridges.outputs)
+
+        found = defaultdict(list)
+        for row in rows_of([one for one in lessons if any(map(is_wanted, one.lines))]):
+            lines = [(lesson, line) for lesson in row for line in lesson.lines]
+            for (lesson, line), states in zip(lines, self.learner.states(row), strict=True):
+                if line.signal and is_wanted(line):
+                    own = states[-SIGNAL_TOKENS:].to(torch.float32, copy=True)
+                    found[lesson].append(_Signalled(line.signal.modality, line.signal.text, own))
+        return found
+
+    def _error(self, states: Tensor, wanted: _Signalled) -> Tensor:
         """1 is what always giving the mean would get."""
-        projection: Any = self._bridges.outputs[modality]
-        error: Tensor = (((made - target) / projection.spread) ** 2).mean()
-        return error
+        projection = self._projection(wanted.modality)
+        error: Tensor = (projection(states) - self._target(wanted)) / projection.spread
+        return (error**2).mean()
+
+    def _target(self, one: _Signalled) -> Tensor:
+        target: Tensor = self.learner.features[digest(one.modality, one.text)]["target"]
+        return target.to(self.learner.device)
+
+    def _projection(self, modality: str) -> OutputProjection:
+        return cast(OutputProjection, self.bridges.outputs[modality])
+
+
+def _by_modality(signals: dict[Lesson, list[_Signalled]]) -> dict[str, list[_Signalled]]:
+    found = defaultdict(list)
+    for one in (one for some in signals.values() for one in some):
+        found[one.modality].append(one)
+    return found

@@ -12,6 +12,7 @@ from sightwise.engine.loading import load_encoder
 from sightwise.engine.perceiving import Perceiver
 from sightwise.engine.prefixes import PrefixStore
 from sightwise.engine.prompts import Prompter
+from sightwise.engine.proposals import colours_of
 from sightwise.tuning.saving import save_tensors
 
 
@@ -42,7 +43,9 @@ class FeatureStore:
         def encode(digest: str, image: Media) -> None:
             with torch.no_grad(), family.tap_projector() as patches:
                 encoding = encoder.encoding(image, "full")
-            features = encoding.features | ({"patches": patches[0]} if self._with_patches else {})
+            features = encoding.features
+            if self._with_patches:
+                features = features | {"patches": patches[0], "colours": colours_of(image.decode())}
             self[digest] = {"text": encoding.text, "features": features}
 
         return encode

@@ -71,9 +71,10 @@ class Locating(Supervised):
         losses = [Supervised.loss(self, [one]) / one.targets for one in lessons if one.lines]
         searched, images = [lesson for lesson in lessons if lesson.searches], []
         for lesson in searched:
-            patches = self.learner.features[lesson.images[0]]["features"]["patches"]
+            stored = self.learner.features[lesson.images[0]]["features"]
+            seen = (stored[name].to(self.learner.device) for name in ("patches", "colours"))
             with self.learner.autocast():
-                scene = self.locator.proposer(patches.to(self.learner.device))
+                scene = self.locator.proposer(*seen)
             truth = scene.boxes.new_tensor(known := _boxes(lesson)).view(-1, 4)
             losses.append(_proposal_loss(scene, truth))
             queries = [_query(sample, known) for sample in lesson.searches]

@@ -28,7 +28,8 @@ from sightwise.tuning.objectives import Preference, Supervised
 from sightwise.tuning.output import Output
 from sightwise.tuning.plan import Plan, Report
 
-_WARM_UP_EPOCHS = 5
+_CHEAP_EPOCHS = 5
+"""For each usual one, in a stage that doesn't run the language model."""
 
 
 class Training:
@@ -89,6 +90,7 @@ class Training:
 
     def _teach(self, learner: Learner, lessons: list[Lesson]) -> Supervised:
         course, plan, objective = self._course, self._course.plan, Supervised(learner)
+        longer = replace(plan, epochs=_CHEAP_EPOCHS * plan.epochs)
         if plan.dpo:
             objective = Preference(learner, lessons, plan.beta)
         elif course.is_omni:
@@ -99,10 +101,12 @@ class Training:
             with_layers = partial(
                 locating.Locating, learner, locator, self._design.prompter.tokenizer
             )
-            longer = replace(plan, epochs=_WARM_UP_EPOCHS * plan.epochs)
             self._fit("warm-up", with_layers(layers=False), searches, longer)
             objective, lessons = with_layers(layers=True), lessons + searches
         self._fit(plan.train, objective, lessons, plan)
+        if isinstance(objective, bridging.Bridging) and course.decoders:
+            objective = conditioning = bridging.Conditioning(objective, lessons)
+            self._fit("conditioning", conditioning, [*conditioning.signals], longer)
         return objective
 
     def _fit(self, stage: str, objective: Supervised, lessons: list[Lesson], plan: Plan) -> None:
