@@ -15,6 +15,13 @@ ASKED = [
 ]
 
 
+@pytest.fixture(autouse=True)
+def with_gradients():
+    """Loading a runner, as other tests do, turns them off for the thread."""
+    with torch.enable_grad():
+        yield
+
+
 def gradients(model):
     return {
         name.removeprefix("base_model.model."): weight.grad

@@ -7,7 +7,6 @@ import sys
 from pathlib import Path
 
 import pytest
-import torch
 import transformers as hf
 from PIL import Image
 
@@ -39,7 +38,6 @@ def test_the_command_trains_compares_and_gives_a_model_that_works_everywhere(bas
     assert (before.metrics["accuracy"], after.metrics["accuracy"]) == (0, 100)
     assert not Path("out/.training").exists()
     assert isinstance(load_runner(Path("out"), "auto"), PackedRunner)
-    torch.set_grad_enabled(True)
     assert sightwise.ask("1.png", "What colour?", model="out").value == "green"
 
     plain = tiny.Reference("out")

@@ -25,6 +25,7 @@ _MOST_TIME_SAVING = 0.02
 _STEPS_AVERAGED = 20
 
 
+@torch.enable_grad()
 def fit(
     objective: Supervised, lessons: Sequence[Lesson], plan: Plan, checkpoint: Path, report: Report
 ) -> list[float]:
