@@ -42,9 +42,10 @@ class OutputProjection(nn.Module):
 
     def centre(self, states: Tensor, targets: Tensor) -> None:
         """On some examples. Only a small part of either differs from one to the next."""
-        self.usual_states, self.usual = states.mean(0), targets.mean(0)
-        self.states_spread = (states - self.usual_states).std().clamp(min=1e-3)
-        self.spread = (targets - self.usual).std().clamp(min=1e-3)
+        self.usual_states.copy_(states.mean(0))
+        self.usual.copy_(targets.mean(0))
+        self.states_spread.copy_((states - self.usual_states).std().clamp(min=1e-3))
+        self.spread.copy_((targets - self.usual).std().clamp(min=1e-3))
 
     def forward(self, states: Tensor) -> Tensor:
         """[SIGNAL_TOKENS, width] -> [tokens, conditioning width]"""
