@@ -1,13 +1,13 @@
 """Rewrite the boxes in training rows to the frame that the model knows."""
 
-import io
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 from sightwise.core.errors import InputError
 from sightwise.core.notes import note
 from sightwise.grounding.frames import FOUR_NUMBERS, Frame
 from sightwise.instructing.samples import Exchange, Sample
+from sightwise.media.encoding import png
 from sightwise.media.loading import load_image
 from sightwise.media.pictures import resized, size_of
 from sightwise.store.database import home
@@ -29,13 +29,11 @@ def in_frame(samples: Sequence[Sample], given: Boxes, frame: Frame) -> list[Samp
     if not (count := sum(map(has_boxes, samples))):
         return list(samples)
     note(f"boxes in {count} rows are read as {given}, and rewritten to the model's frame")
-    return list(_rewritten(samples, given, frame))
-
-
-def _rewritten(samples: Sequence[Sample], given: Boxes, frame: Frame) -> Iterator[Sample]:
+    rewritten = []
     for sample in samples:
         with naming(sample):
-            yield _one(sample, given, frame) if has_boxes(sample) else sample
+            rewritten.append(_one(sample, given, frame) if has_boxes(sample) else sample)
+    return rewritten
 
 
 def _one(sample: Sample, given: Boxes, frame: Frame) -> Sample:
@@ -60,8 +58,7 @@ def _one(sample: Sample, given: Boxes, frame: Frame) -> Sample:
     if shown := frame.shown_size(size):
         images = (home() / "resized" / f"{media.digest[:16]}.png",)
         if not images[0].exists():
-            resized(media, shown).decode().save(png := io.BytesIO(), "PNG")
-            replace_file(images[0], png.getvalue())
+            replace_file(images[0], png(resized(media, shown).decode()))
     return replace(
         sample,
         images=images,

@@ -37,11 +37,8 @@ class Training:
         self.devices = PartialState(cpu=detect().device == "cpu")
         """One for each process that `accelerate launch` started."""
         self.start = output.work / "joined" if course.encoder else course.model
-        self._course, self._output, self._design = (
-            course,
-            output,
-            Design(course, self.devices.device),
-        )
+        self._course, self._output = course, output
+        self._design = Design(course, self.devices.device)
         self._report: Report = report if self.devices.is_main_process else lambda *_: None
         self._losses: dict[str, list[float]] = {}
         has_patches = bool(course.aligning) or not course.plan.adapts or course.locates
