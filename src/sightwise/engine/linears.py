@@ -71,14 +71,14 @@ class Int8Linear(nn.Module):
         return y
 
 
-def replace_linears(root: nn.Module, *, int8: bool) -> None:
+def replace_linears(root: nn.Module, *, int8: bool, dtype: torch.dtype | None = None) -> None:
     """Swap every plain linear layer under `root`, freeing each old weight as it goes."""
     kind = Int8Linear if int8 else PackedLinear
     for name in [name for name, module in root.named_modules() if type(module) is nn.Linear]:
         old = root.get_submodule(name)
         assert isinstance(old, nn.Linear)
-        bias = None if old.bias is None else old.bias.detach().clone()
-        root.set_submodule(name, kind(old.weight.detach(), bias))
+        bias = None if old.bias is None else old.bias.detach().to(dtype, copy=True)
+        root.set_submodule(name, kind(old.weight.detach().to(dtype), bias))
 
 
 def multiply_transposed(a: Tensor, b: Tensor) -> Tensor:

@@ -1,9 +1,9 @@
 """Load a checkpoint, fit it to the hardware and pick its runner."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import torch
 import transformers
@@ -24,11 +24,11 @@ from sightwise.engine.hardware import Plan, choose, detect
 from sightwise.engine.imports import import_offline
 from sightwise.engine.kinds import read_kind
 from sightwise.engine.linears import PackedLinear, replace_linears
-from sightwise.engine.one_pass import OneImageRunner
+from sightwise.engine.matcher import MatcherRunner
 from sightwise.engine.packed_runner import PackedRunner
 from sightwise.engine.prompts import Prompter
 from sightwise.engine.scheduler import Runner
-from sightwise.engine.senses import load_sense
+from sightwise.engine.transcriber import TranscriberRunner
 
 _LEAST_BUDGET = 640 << 20
 _UNSTATED_CONTEXT = 32_768
@@ -41,13 +41,18 @@ _LOADERS = {
     "finder": "AutoModelForZeroShotObjectDetection",
     "segmenter": "SamModel",
     "embedder": "AutoModel",
+    "matcher": "AutoModel",
+    "transcriber": "AutoModelForSpeechSeq2Seq",
 }
 _LINEAR_PARTS = ("vision_model", "vision_encoder", "text_encoder", "text_decoder", "text_model")
-_ONE_IMAGE_RUNNERS: dict[str, type[OneImageRunner]] = {
+_HELPERS: dict[str, Callable[[Any, Any], Runner]] = {
     "vqa": BlipRunner,
     "detector": DetectorRunner,
     "finder": FinderRunner,
     "segmenter": SegmenterRunner,
+    "embedder": EmbedderRunner,
+    "matcher": MatcherRunner,
+    "transcriber": TranscriberRunner,
 }
 
 
@@ -61,7 +66,7 @@ def load_runner(folder: Path, precision: Precision, kept: int = 0) -> Runner:
         return _load(folder, precision, kept)
 
 
-def load_model(folder: Path, dtype: torch.dtype, **options: Any) -> Any:
+def load_model(folder: Path, dtype: torch.dtype | Literal["auto"], **options: Any) -> Any:
     """Frozen, and with its adapter merged in, so that it is as fast as the model under it."""
     kind, model_type, _ = read_kind(folder)
     loader = "Sam2Model" if model_type.startswith("sam2") else _LOADERS[kind]
@@ -142,22 +147,10 @@ def _load_as(folder: Path, kind: Kind, model_type: str, precision: Precision, ke
     if kind in ("detector", "finder", "segmenter", "embedder"):
         precision = "fp32"  # bfloat16 rounds a box to steps of several pixels.
     plan = choose(precision, detect(), int8_proven=family is not None and family.int8_proven)
-    if kind in ("transcriber", "matcher"):
-        return load_sense(folder, kind, plan)
+    if kind in _HELPERS:
+        return _HELPERS[kind](_load_helper(folder, kind, plan, may_round), load_processor(folder))
     model = load_model(folder, plan.dtype).to(plan.hardware.device)
     processor = load_processor(folder)
-    if kind == "embedder":
-        return EmbedderRunner(model, processor)
-    if kind in _ONE_IMAGE_RUNNERS:
-        if _has_packed_kernels(plan):
-            for name, part in model.named_modules():
-                if name.rpartition(".")[2] in _LINEAR_PARTS:
-                    replace_linears(part, int8=False)
-            if model_type == "detr":
-                replace_linears(model, int8=False)
-                speed_up_detr(model, bf16=may_round and plan.hardware.bf16)
-            _unmap_checkpoint(model)
-        return _ONE_IMAGE_RUNNERS[kind](model, processor)
     prompter = prompter_for(processor, model.config)
     if family and has_fast_path(kind, model_type, prompter):
         parts = _sped_up(family(model), prompter, plan, kept)
@@ -167,6 +160,29 @@ def _load_as(folder: Path, kind: Kind, model_type: str, precision: Precision, ke
 
         return OmniRunner(*parts, folder=base_folder(folder) / BRIDGES)
     return GenerateRunner(model, prompter)
+
+
+def _load_helper(folder: Path, kind: Kind, plan: Plan, may_round: bool) -> Any:
+    if kind == "matcher":
+        require("recordings", "sentencepiece")
+    if kind == "embedder" or not _has_packed_kernels(plan):
+        return load_model(folder, plan.dtype).to(plan.hardware.device)
+    # Weights that stay as they are stored are mapped, not copied. Packing then rounds each in turn.
+    model = load_model(folder, "auto" if plan.dtype == torch.bfloat16 else plan.dtype)
+    for part in _worth_packing(model, kind):
+        replace_linears(part, int8=False, dtype=plan.dtype)
+    if model.config.model_type == "detr":
+        speed_up_detr(model, bf16=may_round and plan.hardware.bf16)
+    _unmap_checkpoint(model, plan.dtype)
+    return model
+
+
+def _worth_packing(model: Any, kind: Kind) -> list[nn.Module]:
+    if kind == "matcher":  # It reads one short text for many pictures.
+        return [model.vision_model.encoder]
+    if kind == "transcriber" or model.config.model_type == "detr":
+        return [model]
+    return [part for name, part in model.named_modules() if name.split(".")[-1] in _LINEAR_PARTS]
 
 
 def _sped_up(
@@ -191,10 +207,10 @@ def _sped_up(
     return family, prompter, head, budget, max(kept, budget // 4)
 
 
-def _unmap_checkpoint(model: nn.Module) -> None:
+def _unmap_checkpoint(model: nn.Module, dtype: torch.dtype | None = None) -> None:
     """The few weights that weren't repacked would keep the whole file in memory."""
     for weight in model.parameters():
-        weight.data = weight.data.clone()
+        weight.data = weight.data.to(dtype, copy=True)
 
 
 def _has_packed_kernels(plan: Plan) -> bool:

@@ -72,7 +72,7 @@ class Engine:
             with in_bulk():  # The collector would go over torch's modules again and again.
                 from sightwise.engine.loading import load_runner
 
-            runner = load_runner(self._folder, self._precision, self._kept)
+                runner = load_runner(self._folder, self._precision, self._kept)
             self._scheduler = Scheduler(runner, self._inbox)
         return self._scheduler
 
