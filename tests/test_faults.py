@@ -98,6 +98,7 @@ def test_a_disk_that_fills_gives_one_line_and_the_run_continues(output, most_byt
         "CAST(x'7bff80' AS TEXT)",
         "'[]'",
         "json_set(reply, '$.text', 5)",
+        "replace(reply, 'red Go', 'rod Go')",
         "json_set(reply, '$.option_probabilities', 'ab')",
     ],
 )

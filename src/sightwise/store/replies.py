@@ -3,8 +3,10 @@
 import json
 from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
 from sightwise.core.chat import Token
+from sightwise.core.digest import digest
 from sightwise.core.request import Reply
 from sightwise.store.database import connect, home, storage_errors
 
@@ -28,6 +30,8 @@ class ReplyCache:
             return None
         try:
             stored = json.loads(row[0])
+            if (check := stored.pop("check", None)) and check != _check(stored):
+                return None
             weights = tuple(map(float, stored.pop("option_probabilities")))
             rivals = tuple((text, chance) for text, chance in stored.pop("rivals", ()))
             tokens = (Token(t, p, tuple(map(tuple, r))) for t, p, r in stored.get("tokens", ()))
@@ -38,8 +42,10 @@ class ReplyCache:
         return reply if isinstance(reply.text, str) else None
 
     def put(self, key: str, reply: Reply) -> None:
+        stored = asdict(reply)
+        entry = json.dumps(stored | {"check": _check(stored)})
         with storage_errors(self.path):
-            self._db.execute("REPLACE INTO replies VALUES (?, ?)", (key, json.dumps(asdict(reply))))
+            self._db.execute("REPLACE INTO replies VALUES (?, ?)", (key, entry))
 
     def size(self) -> tuple[int, int]:
         """Replies, and bytes on disk."""
@@ -56,3 +62,8 @@ class ReplyCache:
 
     def close(self) -> None:
         self._db.close()
+
+
+def _check(stored: dict[str, Any]) -> str:
+    """Damage may leave an entry well-formed."""
+    return digest(stored)[:8]
