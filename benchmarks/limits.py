@@ -68,7 +68,9 @@ def commands(folder: Path) -> Iterator[tuple[str, list[object]]]:
         "A recording of 50 GB": made("big.wav", wav, 51 * 10**9),
     }.items():
         yield name, ["ask", path, "What is it?"]
-    yield "The model's context", ["ask", image, "word " * 20_000]
+    yield "The model's context, in words", ["ask", image, "word " * 20_000]
+    Image.effect_noise((4000, 3000), 20).save(photo := folder / "photo.jpg")
+    yield "The model's context, in images", ["ask", *[photo] * 12, "What is it?"]
     yield "100 images", ["ask", *[image] * 101, "What is it?"]
     yield "2,000 phrases", ["locate", image, *(f"thing {n}" for n in range(2001))]
     yield "500 points", ["locate", image, "cup", "--polygon", 501]

@@ -12,6 +12,7 @@ from PIL import Image
 import sightwise
 from sightwise import InputError, ModelError
 from sightwise.core.request import Option, Request
+from sightwise.engine.context import Context
 from sightwise.engine.hardware import Hardware, choose, detect
 from sightwise.engine.linears import Int8Linear
 from sightwise.engine.loading import load_runner
@@ -152,3 +153,15 @@ def test_a_prompt_past_the_context_is_refused_with_no_weights_read(photos, check
     shutil.copytree(checkpoint("idefics3"), "bare", ignore=shutil.ignore_patterns("*.safetensors"))
     with pytest.raises(InputError, match="the model reads 2,048"):
         sightwise.ask("red.png", "word " * 500, model="bare")
+    with pytest.raises(InputError, match="take 2,100 tokens or more"):
+        sightwise.ask(["red.png"] * 70, "Colour?", model="bare")
+
+
+@pytest.mark.parametrize("family", ["idefics3", "smolvlm"])
+@pytest.mark.parametrize("detail", ["low", "full"])
+def test_the_count_before_loading_never_refuses_what_would_fit(checkpoint, family, detail):
+    runner, context = load_runner(checkpoint(family), "fp32"), Context(checkpoint(family))
+    for size in [(8, 8), (640, 480), (320, 640), (321, 640), (3, 900), (900, 451)]:
+        image = load_image(Image.new("RGB", size))
+        tokens = runner._prefixes.encoding(image, detail).tokens
+        assert 0 < context._image_tokens(image, detail) <= tokens

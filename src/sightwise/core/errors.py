@@ -1,5 +1,8 @@
 """Errors whose message is one line that a user can act on."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 
 class SightwiseError(Exception):
     """Base of every error that sightwise raises on purpose."""
@@ -38,3 +41,14 @@ def one_line(error: BaseException) -> str:
     lines = str(error).strip().splitlines()
     text = lines[0] if lines else ""
     return text if isinstance(error, SightwiseError) else f"{type(error).__name__}: {text}"
+
+
+@contextmanager
+def reported_as(kind: type[SightwiseError], lead: str) -> Iterator[None]:
+    """Another library's errors become `kind`, with their cause after `lead`."""
+    try:
+        yield
+    except SightwiseError:
+        raise
+    except Exception as error:
+        raise kind(f"{lead}: {one_line(error)}") from error

@@ -23,7 +23,7 @@ def is_model(folder: Path) -> bool:
 
 def read_card(folder: Path) -> dict[str, Any]:
     """Empty for a model that `tune` didn't make."""
-    card = _read(folder / CARD)
+    card = read_json(folder / CARD)
     if card.get("format", 0) > FORMAT_VERSION:
         raise ModelError(f"{folder} was written by a newer sightwise; upgrade to open it")
     return card
@@ -36,7 +36,7 @@ def base_name(folder: Path) -> str | None:
         return str(folder.parent)
     if (folder / "config.json").is_file():
         return None
-    name: str | None = _read(folder / _ADAPTER).get("base_model_name_or_path")
+    name: str | None = read_json(folder / _ADAPTER).get("base_model_name_or_path")
     return name
 
 
@@ -51,7 +51,8 @@ def base_folder(folder: Path) -> Path:
     return Path(str(try_to_load_from_cache(name, "config.json"))).parent
 
 
-def _read(path: Path) -> dict[str, Any]:
+def read_json(path: Path) -> dict[str, Any]:
+    """Empty where there is no such file."""
     try:
         return dict(json.loads(path.read_bytes())) if path.is_file() else {}
     except (OSError, ValueError, TypeError) as error:

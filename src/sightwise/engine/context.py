@@ -1,11 +1,18 @@
 """Refuse a prompt that the model can't read."""
 
-import json
+import math
 from functools import lru_cache
 from pathlib import Path
+from typing import Any
 
 from sightwise.core.chat import ContextFullError
-from sightwise.engine.checkpoints import base_folder
+from sightwise.core.media import Media
+from sightwise.core.request import Request
+from sightwise.engine.checkpoints import base_folder, read_json
+
+_TILED_FAMILIES = ("idefics3", "smolvlm")
+"""Their contexts are short, and their files say how many tokens an image takes."""
+_MARKS_PER_TILE = 2
 
 
 def check_fits(tokens: int, context: int, room: int = 0) -> None:
@@ -16,19 +23,51 @@ def check_fits(tokens: int, context: int, room: int = 0) -> None:
         )
 
 
-def check_text_fits(text: str, folder: Path) -> None:
-    """By its words alone, so that no weights are loaded just to refuse it."""
-    context, words = _stated(folder)
-    if context and len(text) >= context and words.is_file():
-        from tokenizers import Tokenizer
+class Context:
+    """What a checkpoint's files say of its context, so that a refusal loads no weights.
 
-        tokenizer = Tokenizer.from_file(str(words))
-        tokenizer.no_padding()
-        check_fits(len(tokenizer.encode(text.encode(errors="replace").decode())), context)
+    It counts the fewest tokens that a request can take. The loaded model counts them all.
+    """
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder = base_folder(folder)
+        config = read_json(folder / "config.json")
+        self._is_tiled = config.get("model_type") in _TILED_FAMILIES
+        self._length = (config.get("text_config") or config).get("max_position_embeddings")
+        self._processor = processor = read_json(folder / "processor_config.json")
+        self._tiling = processor.get("image_processor") or read_json(
+            folder / "preprocessor_config.json"
+        )
+
+    def check(self, request: Request) -> None:
+        if not self._length:
+            return
+        tokens = sum(self._image_tokens(media, request.detail) for media in request.media)
+        words = self._folder / "tokenizer.json"
+        if tokens < self._length <= tokens + len(request.text) and words.is_file():
+            tokens += len(_tokenizer(words).encode(request.text.encode(errors="replace").decode()))
+        check_fits(tokens, self._length)
+
+    def _image_tokens(self, media: Media, detail: str) -> int:
+        if media.kind != "image" or not self._is_tiled:
+            return 0
+        tiles = self._tiles(media) if detail == "full" else 1
+        return tiles * (int(self._processor.get("image_seq_len", 0)) + _MARKS_PER_TILE)
+
+    def _tiles(self, media: Media) -> int:
+        """Its longer side is stretched to a set length. An overview follows the grid."""
+        tiling = self._tiling
+        side, tile = (tiling.get(key, {}).get("longest_edge") for key in ("size", "max_image_size"))
+        if not (tiling.get("do_image_splitting") and tiling.get("do_resize") and side and tile):
+            return 1
+        rows = max(1, math.ceil((side * media.squareness - 1) / tile))
+        return int(math.ceil(side / tile) * rows + (side > tile))
 
 
-@lru_cache(16)
-def _stated(folder: Path) -> tuple[int | None, Path]:
-    config = json.loads(((base := base_folder(folder)) / "config.json").read_bytes())
-    language = config.get("text_config") or config
-    return language.get("max_position_embeddings"), base / "tokenizer.json"
+@lru_cache(2)
+def _tokenizer(path: Path) -> Any:
+    from tokenizers import Tokenizer
+
+    tokenizer = Tokenizer.from_file(str(path))
+    tokenizer.no_padding()
+    return tokenizer

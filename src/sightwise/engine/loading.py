@@ -1,7 +1,7 @@
 """Load a checkpoint, fit it to the hardware and pick its runner."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any, Literal
 
@@ -9,7 +9,7 @@ import torch
 import transformers
 from torch import nn
 
-from sightwise.core.errors import ModelError, SightwiseError, one_line
+from sightwise.core.errors import ModelError, reported_as
 from sightwise.core.extras import require
 from sightwise.core.request import Kind, Request
 from sightwise.core.settings import Precision
@@ -115,16 +115,10 @@ def has_fast_path(kind: str, model_type: str, prompter: Prompter) -> bool:
     )
 
 
-@contextmanager
-def loading(folder: Path) -> Iterator[None]:
+def loading(folder: Path) -> AbstractContextManager[None]:
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
-    try:
-        yield
-    except SightwiseError:
-        raise
-    except Exception as error:
-        raise ModelError(f"can't load the model in {folder}: {one_line(error)}") from error
+    return reported_as(ModelError, f"can't load the model in {folder}")
 
 
 def _load(folder: Path, precision: Precision, kept: int) -> Runner:

@@ -73,15 +73,15 @@ def from_bytes(data: bytes, name: str) -> Media:
     digest = hashlib.sha256(data).hexdigest()
     if _RECORDING.match(data):
         return _of_recording(RecordingFile(data, name), digest, len(data))
-    document: Pdf | Tiff | None = None
+    document: Pdf | Tiff
     if data[:_HEAD_BYTES].lstrip(b"\xef\xbb\xbf \r\n").startswith(b"%PDF-"):
         document = Pdf(data, name)
     else:
         with open_image(data, name) as image:
-            if image.format == "TIFF" and (tiff := Tiff(data, name)).pages > 1:
-                document = tiff
-    first = partial(document.picture, 1) if document else partial(decode, data, name)
-    return Media(digest, name, len(data), first, document)
+            if image.format != "TIFF" or (document := Tiff(data, name)).pages <= 1:
+                pixels = partial(decode, data, name)
+                return Media(digest, name, len(data), pixels, squareness=_squareness(image))
+    return Media(digest, name, len(data), partial(document.picture, 1), document)
 
 
 def _from_file(path: Path, name: str) -> Media:
@@ -119,7 +119,12 @@ def _from_pixels(source: Image.Image) -> Media:
     # Equal bytes in another shape are another picture.
     content = hashlib.sha256(f"pixels {image.size}".encode())
     content.update(image.tobytes())
-    return Media(content.hexdigest(), name, 4 * image.width * image.height, image.copy)
+    nbytes = 4 * image.width * image.height
+    return Media(content.hexdigest(), name, nbytes, image.copy, squareness=_squareness(image))
+
+
+def _squareness(image: Image.Image) -> float:
+    return min(image.size) / max(image.size)
 
 
 def _from_array(source: object) -> Image.Image:

@@ -9,7 +9,13 @@ from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any, TypeVar
 
-from sightwise.core.errors import CallError, InputError, ModelError, SightwiseError, one_line
+from sightwise.core.errors import (
+    CallError,
+    InputError,
+    ModelError,
+    one_line,
+    reported_as,
+)
 from sightwise.core.extras import require
 from sightwise.core.media import Samples
 from sightwise.core.notes import note
@@ -36,16 +42,12 @@ async def generate(team: Team, signal: Signal) -> tuple[bytes, str]:
         signal = replace(signal, conditioning=None)
     if endpoint := team.endpoint(name):
         return await _from_api(team, endpoint, signal)
-    try:
+    with reported_as(CallError, f"{name} failed to make {role}"):
         if role == "speech":
             return encoding.wav(*await speak(name, signal.text)), ".wav"
         require("diffusion", "diffusers")
         folder = await asyncio.to_thread(pipeline_folder, name, role)
         return await in_turn(partial(_diffuse, folder, signal))
-    except SightwiseError:
-        raise
-    except Exception as error:
-        raise CallError(f"{name} failed to make {role}: {one_line(error)}") from error
 
 
 async def speak(voice: str, text: str) -> tuple[Samples, int]:

@@ -5,11 +5,11 @@ import os
 from functools import lru_cache
 
 from sightwise.core.digest import digest
-from sightwise.core.errors import CallError, ModelError, SightwiseError, one_line
+from sightwise.core.errors import CallError, ModelError, reported_as
 from sightwise.core.request import Reply, Request
 from sightwise.core.settings import Precision
 from sightwise.core.version import REPLIES_SINCE
-from sightwise.engine.context import check_text_fits
+from sightwise.engine.context import Context
 from sightwise.engine.kinds import read_kind
 from sightwise.engine.worker import Engine
 from sightwise.models.weights import Weights, find_weights
@@ -22,7 +22,8 @@ class LocalBackend:
         self.revision = weights.revision
         # The release stands for how images are decoded and how each precision rounds.
         self.identity = digest(weights.revision, precision, REPLIES_SINCE)
-        self._name, self._folder = model, weights.folder
+        self._name = model
+        self._context = Context(weights.folder) if self.kind in ("vision", "omni", "text") else None
         self._engine = _engine(weights, precision, kept)
 
     async def load(self) -> None:
@@ -31,14 +32,10 @@ class LocalBackend:
     async def generate(self, request: Request) -> Reply:
         if request.media and self.kind == "text":
             raise ModelError(f"{self._name} can't read images; pick a vision model")
-        try:
-            if self.kind in ("vision", "omni", "text"):
-                check_text_fits(request.text, self._folder)
+        with reported_as(CallError, f"{self._name} failed on this input"):
+            if self._context:
+                self._context.check(request)
             return await asyncio.wrap_future(self._engine.submit(request))
-        except SightwiseError:
-            raise
-        except Exception as error:
-            raise CallError(f"{self._name} failed on this input: {one_line(error)}") from error
 
     async def catch_up(self) -> bool:
         return False

@@ -3,7 +3,7 @@
 from functools import partial
 
 from sightwise.core.digest import digest
-from sightwise.core.errors import CallError, SightwiseError, one_line
+from sightwise.core.errors import CallError, reported_as
 from sightwise.core.extras import require
 from sightwise.core.request import Kind, Reply, Request
 from sightwise.core.settings import READER
@@ -26,12 +26,8 @@ class ReaderBackend:
         pass
 
     async def generate(self, request: Request) -> Reply:
-        try:
+        with reported_as(CallError, f"can't read {request.media[0].name}"):
             return Reply(await in_turn(partial(_read, request)) or BLANK)
-        except SightwiseError:
-            raise
-        except Exception as error:
-            raise CallError(f"can't read {request.media[0].name}: {one_line(error)}") from error
 
     async def catch_up(self) -> bool:
         return False
