@@ -91,6 +91,15 @@ def test_a_disk_that_fills_gives_one_line_and_the_run_continues(output, most_byt
     assert not [*Path().glob(".*")]
 
 
+def test_a_full_disk_leaves_no_half_of_a_description_to_count_as_done():
+    words = ("describe", ".", "--txt", "--no-check", "--no-cache")
+    limit = (resource.RLIMIT_FSIZE, (2, 2))
+    process = start(*words, preexec_fn=lambda: resource.setrlimit(*limit))
+    assert "error: can't write" in process.communicate()[1]
+    assert not [*Path().glob("*.txt")]
+    assert json.loads(start(*words, "--json").communicate()[0])["answered"] == 3
+
+
 @pytest.mark.parametrize(
     "damage",
     [

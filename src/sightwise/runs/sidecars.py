@@ -10,7 +10,7 @@ from sightwise.runs.answerer import Answerer
 from sightwise.runs.rows import Row, Rows
 from sightwise.runs.runner import Progress, Summary
 from sightwise.runs.scheduling import answer_rows
-from sightwise.store.database import storage_errors
+from sightwise.store.files import write_new
 
 
 async def write_sidecars(
@@ -28,8 +28,8 @@ async def write_sidecars(
     def finish_row(row: Row, _: str, answer: Answer) -> None:
         counts[answer.status] += 1
         if answer.status == "answered":
-            with storage_errors(_sidecar(row)), _sidecar(row).open("x", encoding="utf-8") as file:
-                file.write(f"{answer}\n")
+            # Whole or not at all, since a file that exists counts as done.
+            write_new(_sidecar(row), f"{answer}\n".encode())
         elif answer.status == "failed":
             errors.append(answer.error)
         if progress:
