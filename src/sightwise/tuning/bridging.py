@@ -30,12 +30,15 @@ _EXAMPLES_SURVEYED = 256
 def store_targets(course: Course, features: FeatureStore) -> None:
     """What each decoder's own text encoder makes of the replies that start it."""
     for modality, name in course.decoders.items():
+        texts = [t for t in course.signalled(modality) if digest(modality, t) not in features]
+        if not texts:
+            continue
         from sightwise.engine.diffusion import load_pipeline
 
         pipeline = load_pipeline(pipeline_folder(name, modality))
         if not hasattr(pipeline, "text_encoder") or hasattr(pipeline, "text_encoder_2"):
             raise ModelError(f"{name} can't be a tuned decoder; pick one with one text encoder")
-        for text in course.signalled(modality):
+        for text in texts:
             words = pipeline.tokenizer(
                 text, padding="max_length", truncation=True, return_tensors="pt"
             )

@@ -17,10 +17,10 @@ from sightwise.tuning.saving import save_tensors
 
 
 class FeatureStore:
-    def __init__(self, folder: Path, *, with_patches: bool) -> None:
-        """Patches are the projector's input. They are larger, so they're kept only if needed."""
+    def __init__(self, folder: Path, *, with_patches: bool, with_colours: bool) -> None:
+        """Patches are the projector's input, and colours the locator's. Both cost room and time."""
         self._folder = folder
-        self._with_patches = with_patches
+        self._with_patches, self._with_colours = with_patches, with_colours
 
     def __contains__(self, digest: str) -> bool:
         return self._path(digest).exists()
@@ -45,7 +45,9 @@ class FeatureStore:
                 encoding = encoder.encoding(image, "full")
             features = encoding.features
             if self._with_patches:
-                features = features | {"patches": patches[0], "colours": colours_of(image.decode())}
+                features = features | {"patches": patches[0]}
+            if self._with_colours:
+                features = features | {"colours": colours_of(image.decode())}
             self[digest] = {"text": encoding.text, "features": features}
 
         return encode

@@ -37,7 +37,7 @@ class Learner:
         new_tokens: Sequence[int] = (),
     ) -> None:
         """`dtype` is that of the arithmetic and of the frozen weights. The rest is float32."""
-        self.features, self.device, self._dtype, self._plan = features, device, dtype, plan
+        self.features, self.device, self._dtype = features, device, dtype
         base = folder if new_tokens else base_folder(folder)
         options = _four_bits(device, dtype) if plan.train == "qlora" else {}
         stored = torch.float32 if plan.train == "full" else dtype

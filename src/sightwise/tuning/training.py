@@ -42,7 +42,9 @@ class Training:
         self._report: Report = report if self.devices.is_main_process else lambda *_: None
         self._losses: dict[str, list[float]] = {}
         has_patches = bool(course.aligning) or not course.plan.adapts or course.locates
-        self._features = FeatureStore(output.work / "features", with_patches=has_patches)
+        self._features = FeatureStore(
+            output.work / "features", with_patches=has_patches, with_colours=course.locates
+        )
 
     def run(self) -> None:
         course, plan, prompter = self._course, self._course.plan, self._design.prompter
