@@ -2,6 +2,7 @@
 
 import runpy
 from collections.abc import Mapping
+from functools import cached_property
 from typing import Generic, TypeVar
 
 from sightwise.core.errors import InputError, one_line
@@ -21,10 +22,7 @@ class Registry(Generic[T]):
         self._added[name] = item
 
     def all(self) -> dict[str, T]:
-        from importlib.metadata import entry_points
-
-        points = entry_points(group=f"sightwise.{self._kind}s")
-        others = {point.name: point.load() for point in points} | self._added
+        others = self._installed | self._added
         return {**self.built_in, **{k: v for k, v in others.items() if k not in self.built_in}}
 
     def find(self, name: str) -> T:
@@ -34,6 +32,15 @@ class Registry(Generic[T]):
             known = ", ".join(self.all())
             raise InputError(f"there is no {self._kind} {name!r}; use one of: {known}")
         return found
+
+    @cached_property
+    def _installed(self) -> dict[str, T]:
+        """Finding them reads the files of every installed package."""
+        from importlib.metadata import entry_points
+
+        return {
+            point.name: point.load() for point in entry_points(group=f"sightwise.{self._kind}s")
+        }
 
     def _from_file(self, path: str) -> T:
         kind = self._kind
