@@ -16,7 +16,7 @@ from typing import Any, Literal
 from filelock import FileLock, Timeout
 
 from sightwise.core.answer import Step
-from sightwise.core.errors import InputError, StorageError
+from sightwise.core.errors import InputError, StorageError, too_new
 from sightwise.core.region import Region
 from sightwise.store.database import home, storage_errors
 from sightwise.store.files import draft_of, replace_file
@@ -131,8 +131,7 @@ class History:
         try:
             stored = json.loads(self._path.read_bytes())
             if stored["format"] > FORMAT_VERSION:
-                cause = f"{self._path} was written by a newer sightwise; upgrade to open it"
-                raise StorageError(cause)
+                raise StorageError(too_new(self._path))
             self.messages = [*map(self._message, stored["messages"])]
             self.forgotten, self.updated = stored["forgotten"], stored["updated"]
         except (OSError, ValueError, KeyError, TypeError):

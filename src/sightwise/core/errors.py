@@ -36,6 +36,10 @@ class StorageError(SightwiseError):
     """Results can't be read from or written to disk."""
 
 
+def too_new(stored: object) -> str:
+    return f"{stored} was written by a newer sightwise; upgrade to open it"
+
+
 def one_line(error: BaseException) -> str:
     """Describe any exception in a line; another library's keeps its class name."""
     lines = str(error).strip().splitlines()

@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 from typing import Any
 
-from sightwise.core.errors import ModelError, one_line
+from sightwise.core.errors import ModelError, one_line, too_new
 
 FORMAT_VERSION = 1
 CARD = "sightwise.json"
@@ -25,7 +25,7 @@ def read_card(folder: Path) -> dict[str, Any]:
     """Empty for a model that `tune` didn't make."""
     card = read_json(folder / CARD)
     if card.get("format", 0) > FORMAT_VERSION:
-        raise ModelError(f"{folder} was written by a newer sightwise; upgrade to open it")
+        raise ModelError(too_new(folder))
     return card
 
 

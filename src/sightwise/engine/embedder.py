@@ -8,12 +8,12 @@ from typing import Any
 
 import torch
 
+from sightwise.core.lists import batched
 from sightwise.core.request import Reply, Request
 from sightwise.core.vectors import VECTORS, packed
 from sightwise.engine.memory import bounded_store, tensor_bytes
 from sightwise.engine.one_pass import OneByOne
 from sightwise.engine.scheduler import Cost
-from sightwise.engine.stepwise import in_batches
 
 _TEXTS_PER_PASS = 32
 _MOST_TOKENS = 256
@@ -37,7 +37,7 @@ class EmbedderRunner(OneByOne):
 
     def _vectors(self, texts: tuple[str, ...]) -> torch.Tensor:
         if texts not in self._seen:
-            batches = in_batches(texts, _TEXTS_PER_PASS)
+            batches = batched(texts, _TEXTS_PER_PASS)
             self._seen[texts] = torch.cat([*map(self._embed, batches)])
         vectors: torch.Tensor = self._seen[texts]
         return vectors

@@ -10,10 +10,11 @@ import torch
 from PIL.Image import Image
 from torch import Tensor
 
+from sightwise.core.lists import batched
 from sightwise.core.media import Still
 from sightwise.core.request import Request
 from sightwise.core.vectors import packed
-from sightwise.engine.stepwise import Stepwise, Work, in_batches
+from sightwise.engine.stepwise import Stepwise, Work
 
 _PICTURES_PER_PASS = 4
 
@@ -30,7 +31,7 @@ class MatcherRunner(Stepwise):
         recording = request.media[0].recording
         images = (Still(0, n, media.decode()) for n, media in enumerate(request.media))
         vectors, places = [], []
-        for stills in in_batches(recording.stills() if recording else images, _PICTURES_PER_PASS):
+        for stills in batched(recording.stills() if recording else images, _PICTURES_PER_PASS):
             vectors.append(self._see([still.image for still in stills]))
             places += [(still.time, still.scene) for still in stills]
             yield

@@ -1,15 +1,13 @@
 """A base for models that go through a whole recording, a little at each step."""
 
-from collections.abc import Generator, Iterable, Iterator
-from itertools import islice
-from typing import Any, TypeVar
+from collections.abc import Generator
+from typing import Any
 
 from cachetools import LRUCache
 
 from sightwise.core.request import Reply, Request
 from sightwise.engine.scheduler import Cost, Group
 
-T = TypeVar("T")
 Work = Generator[None, None, str]
 """It yields between passes, where other models get a turn and a cancelled request ends."""
 
@@ -49,9 +47,3 @@ class Stepwise:
 
     def work(self, request: Request) -> Work:
         raise NotImplementedError
-
-
-def in_batches(items: Iterable[T], size: int) -> Iterator[list[T]]:
-    rest = iter(items)
-    while batch := list(islice(rest, size)):
-        yield batch

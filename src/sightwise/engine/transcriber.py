@@ -9,9 +9,10 @@ import torch
 from torch import Tensor
 from transformers.modeling_outputs import BaseModelOutput
 
+from sightwise.core.lists import batched
 from sightwise.core.media import SAMPLE_RATE, Samples
 from sightwise.core.request import Request
-from sightwise.engine.stepwise import Stepwise, Work, in_batches
+from sightwise.engine.stepwise import Stepwise, Work
 
 Segment = tuple[float, float, str]
 
@@ -41,7 +42,7 @@ class TranscriberRunner(Stepwise):
             _from_onset(*w) for w in _windows(recording.sound()) if abs(w[1]).max() > _SILENCE
         )
         segments: list[Segment] = []
-        for batch in in_batches(audible, _WINDOWS_PER_PASS):
+        for batch in batched(audible, _WINDOWS_PER_PASS):
             states = []
             for _, samples in batch:
                 states.append(self._encode(samples))

@@ -10,7 +10,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from sightwise.core.errors import InputError, StorageError
+from sightwise.core.errors import InputError, StorageError, too_new
 from sightwise.datasets.benchmark import cluster_of
 from sightwise.scoring.metric import Metric
 from sightwise.store.database import home
@@ -83,7 +83,7 @@ class StoredRun:
         if not (facts := self._fact("result")):
             raise InputError(f"{path.stem} is unfinished; run its command again")
         if facts["format"] > FORMAT_VERSION:
-            raise StorageError(f"{path} was written by a newer sightwise; upgrade to open it")
+            raise StorageError(too_new(path))
         self.result = Result(**facts)
 
     @cached_property

@@ -5,7 +5,7 @@ from dataclasses import asdict
 from functools import cache
 from pathlib import Path
 
-from sightwise.core.errors import InputError, one_line
+from sightwise.core.errors import InputError, one_line, too_new
 from sightwise.core.profile import FORMAT_VERSION, Profile
 from sightwise.models.trace import Trace
 from sightwise.store.files import check_new, write_new
@@ -29,7 +29,7 @@ def read_profile(path: Path) -> Profile:
     try:
         document = json.loads(path.read_bytes())
         if document["format"] > FORMAT_VERSION:
-            raise InputError(f"{path} was written by a newer sightwise; upgrade to open it")
+            raise InputError(too_new(path))
         return TypeAdapter(Profile).validate_python(document)
     except OSError as error:
         raise InputError(f"can't read {path}: {error.strerror}") from None

@@ -12,7 +12,7 @@ from typing import Any
 
 from sightwise.core.answer import Answer
 from sightwise.core.digest import digest
-from sightwise.core.errors import InputError, SightwiseError, StorageError, one_line
+from sightwise.core.errors import InputError, SightwiseError, StorageError, one_line, too_new
 from sightwise.runs.answerer import Answerer
 from sightwise.runs.resuming import still_done
 from sightwise.runs.rows import Row
@@ -38,7 +38,7 @@ class Job:
         self.id, self.journal, self.folder = id, journal, home() / "jobs" / id
         self.facts: dict[str, Any] = journal.fact("job")
         if self.facts["format"] > FORMAT_VERSION:
-            raise StorageError(f"job {id} was written by a newer sightwise; upgrade to open it")
+            raise StorageError(too_new(f"job {id}"))
 
     async def add_image(self, name: str, data: bytes) -> None:
         if self.journal.fact("started"):

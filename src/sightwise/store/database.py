@@ -9,7 +9,7 @@ from pathlib import Path
 from filelock import FileLock
 from platformdirs import user_data_path
 
-from sightwise.core.errors import StorageError
+from sightwise.core.errors import StorageError, too_new
 from sightwise.core.places import failure_of
 
 _BUSY_SECONDS = 60
@@ -30,7 +30,7 @@ def connect(path: Path, tables: str, version: int) -> sqlite3.Connection:
             (found,) = connection.execute("PRAGMA user_version").fetchone()
             if found > version:
                 connection.close()
-                raise StorageError(f"{path} was written by a newer sightwise; upgrade to open it")
+                raise StorageError(too_new(path))
             if found == 0:
                 connection.execute("PRAGMA journal_mode = WAL")
                 connection.executescript(
