@@ -12,6 +12,7 @@ from sightwise.engine.families import Idefics3
 from sightwise.methods import registry
 from sightwise.models import local
 from tests.conftest import ROOT
+from tests.faults import start
 from tests.test_tables import read
 
 METHODS = ["direct", "cot", "scaffold", "resolve", "sar", "sar:guided+few-shot", "svpr"]
@@ -239,3 +240,15 @@ def test_a_folder_is_described_into_a_table_or_into_new_text_files(model, photos
     assert [Path(f"{n}.txt").read_text() for n in ("red", "blue")] == ["mine", "It is blue.\n"]
     Path("blue.jpg").write_bytes(Path("blue.png").read_bytes())
     assert "would share" in cli("describe", ".", "--txt")[2]
+
+
+def test_an_installed_package_offers_a_method_by_its_entry_point(photos):
+    Path("shouting.py").write_text(
+        "import sightwise\n"
+        "async def shout(question, trace):\n"
+        "    return await sightwise.conclude(question, trace, prompt=question.text.upper())\n"
+    )
+    (facts := Path("shouting-1.dist-info")).mkdir()
+    (facts / "METADATA").write_text("Name: shouting\nVersion: 1\n")
+    (facts / "entry_points.txt").write_text("[sightwise.methods]\nshout = shouting:shout\n")
+    assert start("ask", "red.png", "Go", "--method", "shout").communicate() == ("red GO\n", "")
