@@ -61,7 +61,8 @@ def test_an_oversized_image_is_refused_from_its_header():
     ("source", "cause"),
     [
         ("nowhere.jpg", "no such file"),
-        (".", "not a file"),
+        (".", "is a folder"),
+        ("https://example.invalid/a.png", "download the file first"),
         (b"", "empty"),
         (b"%!PS-Adobe-3.0 EPSF-3.0\n%%BoundingBox: 0 0 1 1\n", "not an image"),
         (saved(Image.effect_noise((64, 64), 50))[:-500], "corrupt"),

@@ -200,6 +200,7 @@ def test_methods_are_listed_with_their_switches(cli):
     listed = {m["name"]: m["switches"] for m in json.loads(cli("methods", "--json")[1])["methods"]}
     assert listed.keys() >= {"direct", "cot", "scaffold", "resolve", "sar", "svpr"}
     assert listed["sar"] == ["guided", "few-shot"]
+    assert {line.split()[0] for line in cli("methods")[1].splitlines()} == {*listed, "Switches:"}
 
 
 def test_trace_shows_each_prompt_reply_time_and_cost(model, photos, cli):

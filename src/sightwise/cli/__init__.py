@@ -39,7 +39,8 @@ _ASKING = (ask, chat, run, describe, locate, check)
 _PROVING = (evaluate, score, compare, report, runs, export, probes, recipe)
 _TEACHING = (calibrate, optimize, instruct, tune)
 for command in (*_ASKING, *_PROVING, *_TEACHING, serve, mcp, methods, benchmarks, cache, doctor):
-    app.command("eval" if command is evaluate else None)(command)
+    summary = (command.__doc__ or "").partition("\n")[0]  # Left to itself, typer cuts it short.
+    app.command("eval" if command is evaluate else None, short_help=summary)(command)
 
 
 @app.callback(invoke_without_command=True)

@@ -29,7 +29,7 @@ HELP = f"""\
 
 @options.with_settings(*options.DEFERRING, "method", "raw")
 def chat(
-    files: Annotated[list[Path] | None, Argument(metavar="[FILE]...")] = None,
+    files: Annotated[list[Path] | None, Argument(metavar="FILE")] = None,
     resume: Annotated[
         str | None, Option(metavar="ID", help="Go on with a saved conversation, or the `last`.")
     ] = None,

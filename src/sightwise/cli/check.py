@@ -1,7 +1,8 @@
 """`sightwise check`."""
 
-from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
+
+from typer import Argument
 
 from sightwise.cli import options
 from sightwise.cli.printing import print_json, print_trace
@@ -9,8 +10,8 @@ from sightwise.cli.printing import print_json, print_trace
 
 @options.with_settings(*options.DEFERRING, "method", "raw", "thinking")
 def check(
-    image: Path,
-    text: str,
+    image: options.Image,
+    text: Annotated[str, Argument(metavar="TEXT")],
     draw: options.Draw = None,
     trace: options.ShowTrace = False,
     as_json: options.Json = False,

@@ -2,8 +2,7 @@
 
 from sightwise.cli import options
 from sightwise.cli.defaults import settings_path
-from sightwise.cli.printing import print_json
-from sightwise.cli.scores import print_columns
+from sightwise.cli.printing import print_columns, print_json
 
 
 def doctor(as_json: options.Json = False) -> None:

@@ -6,9 +6,9 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from sightwise.cli import options
-from sightwise.cli.printing import print_json
+from sightwise.cli.printing import print_columns, print_json
 from sightwise.cli.progress import show_progress
-from sightwise.cli.scores import exit_on_failure, print_columns, print_results
+from sightwise.cli.scores import exit_on_failure, print_results
 from sightwise.core.figures import with_interval
 
 Target = Annotated[str, Argument(metavar="BENCHMARK|TABLE")]

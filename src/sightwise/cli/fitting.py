@@ -7,9 +7,9 @@ from typer import Argument, Option
 
 from sightwise.cli import options
 from sightwise.cli.evaluate import Data, Limit
-from sightwise.cli.printing import print_json
+from sightwise.cli.printing import print_columns, print_json
 from sightwise.cli.progress import show_progress
-from sightwise.cli.scores import print_columns, print_results
+from sightwise.cli.scores import print_results
 
 Table = Annotated[str, Argument(metavar="TABLE")]
 Output = Annotated[

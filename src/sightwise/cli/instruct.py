@@ -26,7 +26,8 @@ def instruct(
         str | None, Option(metavar="DIR", help="Where the file's images are, if not beside it.")
     ] = None,
     questions: Annotated[
-        list[str] | None, Option("-q", "--question", help="To distil: ask this of each image.")
+        list[str] | None,
+        Option("-q", "--question", metavar="TEXT", help="To distil: ask this of each image."),
     ] = None,
     choices: options.Choices = "",
     ray: options.Ray = None,

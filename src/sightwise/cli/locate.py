@@ -1,7 +1,6 @@
 """`sightwise locate`."""
 
 import sys
-from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -12,8 +11,8 @@ from sightwise.cli.printing import print_json, print_trace
 
 @options.with_settings(*options.DEFERRING, "method", "raw", "thinking")
 def locate(
-    image: Path,
-    phrases: Annotated[list[str], typer.Argument(metavar="PHRASE...")],
+    image: options.Image,
+    phrases: Annotated[list[str], typer.Argument(metavar="PHRASE")],
     polygon: Annotated[
         int | None, typer.Option(metavar="N", help="Outline each object with N points.")
     ] = None,

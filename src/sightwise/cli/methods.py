@@ -1,7 +1,7 @@
 """`sightwise methods`."""
 
 from sightwise.cli import options
-from sightwise.cli.printing import print_json
+from sightwise.cli.printing import print_columns, print_json
 
 
 def methods(as_json: options.Json = False) -> None:
@@ -15,7 +15,9 @@ def methods(as_json: options.Json = False) -> None:
     if as_json:
         print_json({"methods": [{"name": n, "summary": s, "switches": w} for n, s, w in listed]})
         return
+    rows = []
     for name, summary, words in listed:
-        print(f"{name:<10}{summary}")
+        rows.append((name, summary))
         if words:
-            print(f"{'':<10}Switches: {', '.join(words)}")
+            rows.append(("", f"Switches: {', '.join(words)}"))
+    print_columns(rows)

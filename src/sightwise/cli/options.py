@@ -8,11 +8,12 @@ from itertools import zip_longest
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Option
+from typer import Argument, Option
 
 from sightwise.core.errors import InputError
 from sightwise.core.settings import ROLES, Detail, Precision, Settings
 
+Image = Annotated[Path, Argument(metavar="IMAGE")]
 Choices = Annotated[
     str, Option(metavar="A,B,C", show_default=False, help="Answer with one of these.")
 ]

@@ -29,6 +29,13 @@ def harmless(text: str) -> str:
     return _CONTROL.sub("", text)
 
 
+def print_columns(rows: Sequence[Sequence[str]], indent: str = "") -> None:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for row in rows:
+        line = "  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True))
+        print(harmless(indent + line.rstrip()))
+
+
 def print_answer(answer: Answer, *, as_json: bool, as_data: bool = False) -> None:
     if as_json:
         print_json(answer.to_dict())

@@ -20,7 +20,12 @@ def run(
     ],
     questions: Annotated[
         list[str] | None,
-        typer.Option("-q", "--question", help="Ask this of each image in FOLDER. Repeat for more."),
+        typer.Option(
+            "-q",
+            "--question",
+            metavar="TEXT",
+            help="Ask this of each image in FOLDER. Repeat for more.",
+        ),
     ] = None,
     choices: options.Choices = "",
     schema: options.Schema = None,

@@ -6,11 +6,11 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from sightwise.cli import options
-from sightwise.cli.printing import print_json
-from sightwise.cli.scores import print_columns, print_comparisons
+from sightwise.cli.printing import print_columns, print_json
+from sightwise.cli.scores import print_comparisons
 from sightwise.core.figures import with_interval
 
-Runs = Annotated[list[str], Argument(metavar="RUN...")]
+Runs = Annotated[list[str], Argument(metavar="RUN")]
 
 
 def runs(as_json: options.Json = False) -> None:

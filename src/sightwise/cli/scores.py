@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 import typer
 
-from sightwise.cli.printing import harmless, print_json
+from sightwise.cli.printing import harmless, print_columns, print_json
 from sightwise.core.figures import money, seconds, with_interval
 
 if TYPE_CHECKING:
@@ -23,13 +23,6 @@ _CONSEQUENCES = {
     "extra": "predictions are for no question",
     "repeated": "predictions repeat an id, and the last counts",
 }
-
-
-def print_columns(rows: Sequence[Sequence[str]], indent: str = "") -> None:
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    for row in rows:
-        line = "  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True))
-        print(harmless(indent + line.rstrip()))
 
 
 def print_results(results: Sequence[Result], *, as_json: bool, **more: object) -> None:

@@ -12,12 +12,16 @@ from sightwise.server.limits import QUEUE
 
 @options.with_settings("raw")
 def serve(
-    host: Annotated[str, Option(help="Any address but loopback needs a key.")] = "127.0.0.1",
-    port: Annotated[int, Option(min=0, max=65535, help="0 takes a free one.")] = 8000,
+    host: Annotated[
+        str, Option(metavar="ADDRESS", help="Any address but loopback needs a key.")
+    ] = "127.0.0.1",
+    port: Annotated[int, Option(min=0, max=65535, metavar="N", help="0 takes a free one.")] = 8000,
     api_key: Annotated[
         str | None, Option(metavar="KEY", envvar="SIGHTWISE_API_KEY", help="Clients must send it.")
     ] = None,
-    queue: Annotated[int, Option(min=1, help="Requests at once; more get a 429.")] = QUEUE,
+    queue: Annotated[
+        int, Option(min=1, metavar="N", help="Requests at once; more get a 429.")
+    ] = QUEUE,
     image_memory: Annotated[
         int, Option(min=0, metavar="MB", help="Keeps recent images ready for more questions.")
     ] = 1024,
@@ -36,7 +40,7 @@ def serve(
 
 
 @options.with_settings("raw")
-def mcp(folders: Annotated[list[Path], Argument(metavar="FOLDER...")], **settings: Any) -> None:
+def mcp(folders: Annotated[list[Path], Argument(metavar="FOLDER")], **settings: Any) -> None:
     """Offer ask, locate and check to coding agents over stdio, for the images in these folders."""
     from sightwise.server.agents import create_server
 

@@ -7,8 +7,9 @@ from typing import Annotated
 from typer import Argument, Option
 
 from sightwise.cli import options
+from sightwise.cli.printing import print_columns
 from sightwise.cli.progress import show_progress
-from sightwise.cli.scores import print_columns, print_results
+from sightwise.cli.scores import print_results
 from sightwise.core.figures import seconds
 from sightwise.core.settings import DEFAULT_MODEL, Detail, Precision
 from sightwise.tuning.plan import AUDIO_ENCODER, VIDEO_ENCODER, Boxes, Plan, Train

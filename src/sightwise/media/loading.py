@@ -87,8 +87,7 @@ def from_bytes(data: bytes, name: str) -> Media:
 def _from_file(path: Path, name: str) -> Media:
     try:
         if not path.is_file():
-            problem = "it is not a file" if path.exists() else "no such file"
-            raise InputError(f"can't read {name}: {problem}")
+            raise InputError(f"can't read {name}: {_why_no_file(path, name)}")
         with path.open("rb") as file:
             is_recording, facts = _RECORDING.match(file.read(_HEAD_BYTES)), path.stat()
         if facts.st_size > (limit := MAX_RECORDING_BYTES if is_recording else MAX_FILE_BYTES):
@@ -100,6 +99,14 @@ def _from_file(path: Path, name: str) -> Media:
         return _of_recording(recording, _hashed(path, facts.st_size, facts.st_ctime_ns), 0)
     except OSError as error:
         raise InputError(f"can't read {name}: {error.strerror}") from None
+
+
+def _why_no_file(path: Path, name: str) -> str:
+    if path.is_dir():
+        return "it is a folder; name a file in it, or use `sightwise run`"
+    if re.match(r"\w+://", name):
+        return "it is an address; download the file first"
+    return "it is not a file" if path.exists() else "no such file"
 
 
 @lru_cache(256)
