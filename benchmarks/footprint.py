@@ -16,12 +16,14 @@ from benchmarks import gqa
 from benchmarks.contenders import write_table
 from benchmarks.measure import describe_cpu, measure, parser, peak_gigabytes
 
+IMPORTS = ("-c", "import gc, os; gc.disable(); import sightwise.engine.loading; os._exit(0)")
 
-def command(*words: object) -> tuple[float, float]:
-    """Run `sightwise`, and return its seconds and peak gigabytes."""
+
+def command(*words: object, program: tuple[str, str] = ("-m", "sightwise")) -> tuple[float, float]:
+    """Its seconds and peak gigabytes."""
     start = time.perf_counter()
     process = subprocess.Popen(
-        [sys.executable, "-m", "sightwise", *map(str, words)],
+        [sys.executable, *program, *map(str, words)],
         stdout=subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,
     )
@@ -62,8 +64,12 @@ def main() -> None:
         folder = Path(name)
         os.environ["SIGHTWISE_HOME"] = name
         print(f"--help: {median(command('--help')[0] for _ in range(9)):.2f} s")
+        print(f"imports: {median(command(program=IMPORTS)[0] for _ in range(5)):.1f} s")
         ask = ("ask", items[0].image, items[0].prompt)
-        print(f"first ask: {command(*ask)[0]:.1f} s")
+        for options in (("--method", "direct", "--detail", "low"), ()):
+            seconds = median(command(*ask, *options, "--no-cache")[0] for _ in range(5))
+            print(f"ask {' '.join(options)}: {seconds:.1f} s")
+        command(*ask)
         print(f"cached ask: {median(command(*ask)[0] for _ in range(9)):.2f} s", flush=True)
         for detail in args.detail:
             for count in args.images:

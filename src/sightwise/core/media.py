@@ -64,8 +64,8 @@ class Media:
     decode: Callable[[], Image] = field(compare=False, repr=False)
     document: Document | None = field(default=None, compare=False, repr=False)
     recording: Recording | None = field(default=None, compare=False, repr=False)
-    squareness: float = field(default=0.0, compare=False, repr=False)
-    """An image's shorter side over its longer, or 0 where only decoding would tell."""
+    sides: tuple[int, int] | None = field(default=None, compare=False, repr=False)
+    """A given image's width and height, in either order, known without decoding it."""
 
     @property
     def kind(self) -> MediaKind:

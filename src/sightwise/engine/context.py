@@ -60,7 +60,8 @@ class Context:
         side, tile = (tiling.get(key, {}).get("longest_edge") for key in ("size", "max_image_size"))
         if not (tiling.get("do_image_splitting") and tiling.get("do_resize") and side and tile):
             return 1
-        rows = max(1, math.ceil((side * media.squareness - 1) / tile))
+        shorter = side * min(media.sides) / max(media.sides) if media.sides else 0
+        rows = max(1, math.ceil((shorter - 1) / tile))  # The processor rounds it down.
         return int(math.ceil(side / tile) * rows + (side > tile))
 
 

@@ -79,8 +79,7 @@ def from_bytes(data: bytes, name: str) -> Media:
     else:
         with open_image(data, name) as image:
             if image.format != "TIFF" or (document := Tiff(data, name)).pages <= 1:
-                pixels = partial(decode, data, name)
-                return Media(digest, name, len(data), pixels, squareness=_squareness(image))
+                return Media(digest, name, len(data), partial(decode, data, name), sides=image.size)
     return Media(digest, name, len(data), partial(document.picture, 1), document)
 
 
@@ -127,11 +126,7 @@ def _from_pixels(source: Image.Image) -> Media:
     content = hashlib.sha256(f"pixels {image.size}".encode())
     content.update(image.tobytes())
     nbytes = 4 * image.width * image.height
-    return Media(content.hexdigest(), name, nbytes, image.copy, squareness=_squareness(image))
-
-
-def _squareness(image: Image.Image) -> float:
-    return min(image.size) / max(image.size)
+    return Media(content.hexdigest(), name, nbytes, image.copy, sides=image.size)
 
 
 def _from_array(source: object) -> Image.Image:

@@ -2,6 +2,7 @@
 
 import base64
 import json
+import math
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -10,7 +11,6 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 from sightwise.core.errors import InputError
 from sightwise.core.media import Media
 from sightwise.core.schema import Schema
-from sightwise.media.decoding import open_image
 from sightwise.media.loading import load_media
 from sightwise.server import limits
 
@@ -51,14 +51,11 @@ def url_bytes(url: str, name: str) -> bytes:
 
 def media_from(source: Path | bytes, name: str) -> Media:
     """`source` is never a path that a client named."""
-    if (media := load_media(source, name)).kind == "image":
-        with open_image(
-            source if isinstance(source, bytes) else source.read_bytes(), name
-        ) as image:
-            if image.width * image.height > limits.MAX_PIXELS:
-                raise InputError(
-                    f"{name} is too large: the limit is {limits.MAX_PIXELS // 10**6} million pixels"
-                )
+    media = load_media(source, name)
+    if media.sides and math.prod(media.sides) > limits.MAX_PIXELS:
+        raise InputError(
+            f"{name} is too large: the limit is {limits.MAX_PIXELS // 10**6} million pixels"
+        )
     return media
 
 
