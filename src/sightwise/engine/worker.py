@@ -12,6 +12,7 @@ from sightwise.core.bulk import in_bulk
 from sightwise.core.request import Reply, Request
 from sightwise.core.settings import Precision
 from sightwise.engine.heap import trim_now_and_then
+from sightwise.engine.read_ahead import reading_ahead
 from sightwise.engine.scheduler import Job, Scheduler
 
 T = TypeVar("T")
@@ -70,7 +71,8 @@ class Engine:
         if not self._scheduler:
             configure_runtimes()
             with in_bulk():  # The collector would go over torch's modules again and again.
-                from sightwise.engine.loading import load_runner
+                with reading_ahead(self._folder):
+                    from sightwise.engine.loading import load_runner
 
                 runner = load_runner(self._folder, self._precision, self._kept)
             self._scheduler = Scheduler(runner, self._inbox)
