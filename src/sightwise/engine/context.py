@@ -1,7 +1,7 @@
 """Refuse a prompt that the model can't read."""
 
 import math
-from functools import lru_cache
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -30,7 +30,8 @@ class Context:
     """
 
     def __init__(self, folder: Path) -> None:
-        self._folder = folder = base_folder(folder)
+        folder = base_folder(folder)
+        self._words = folder / "tokenizer.json"
         config = read_json(folder / "config.json")
         self._is_tiled = config.get("model_type") in _TILED_FAMILIES
         self._length = (config.get("text_config") or config).get("max_position_embeddings")
@@ -43,10 +44,17 @@ class Context:
         if not self._length:
             return
         tokens = sum(self._image_tokens(media, request.detail) for media in request.media)
-        words = self._folder / "tokenizer.json"
-        if tokens < self._length <= tokens + len(request.text) and words.is_file():
-            tokens += len(_tokenizer(words).encode(request.text.encode(errors="replace").decode()))
+        if tokens < self._length <= tokens + len(request.text) and self._words.is_file():
+            tokens += len(self._tokenizer.encode(request.text.encode(errors="replace").decode()))
         check_fits(tokens, self._length)
+
+    @cached_property
+    def _tokenizer(self) -> Any:
+        from tokenizers import Tokenizer
+
+        tokenizer = Tokenizer.from_file(str(self._words))
+        tokenizer.no_padding()
+        return tokenizer
 
     def _image_tokens(self, media: Media, detail: str) -> int:
         if media.kind != "image" or not self._is_tiled:
@@ -63,12 +71,3 @@ class Context:
         shorter = side * min(media.sides) / max(media.sides) if media.sides else 0
         rows = max(1, math.ceil((shorter - 1) / tile))  # The processor rounds it down.
         return int(math.ceil(side / tile) * rows + (side > tile))
-
-
-@lru_cache(2)
-def _tokenizer(path: Path) -> Any:
-    from tokenizers import Tokenizer
-
-    tokenizer = Tokenizer.from_file(str(path))
-    tokenizer.no_padding()
-    return tokenizer

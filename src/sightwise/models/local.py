@@ -23,7 +23,7 @@ class LocalBackend:
         # The release stands for how images are decoded and how each precision rounds.
         self.identity = digest(weights.revision, precision, REPLIES_SINCE)
         self._name = model
-        self._context = Context(weights.folder) if self.kind in ("vision", "omni", "text") else None
+        self._context = _context(weights) if self.kind in ("vision", "omni", "text") else None
         self._engine = _engine(weights, precision, kept)
 
     async def load(self) -> None:
@@ -45,3 +45,9 @@ class LocalBackend:
 def _engine(weights: Weights, precision: Precision, kept: int) -> Engine:
     """Models stay loaded between calls, with the images that they saw last."""
     return Engine(weights.folder, precision, kept)
+
+
+@lru_cache(maxsize=6)
+def _context(weights: Weights) -> Context:
+    """Each call in Python opens its models anew."""
+    return Context(weights.folder)
