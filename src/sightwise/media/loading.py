@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 from PIL import Image
 
 from sightwise.core.errors import InputError
-from sightwise.core.media import Media
+from sightwise.core.media import Document, Media
 from sightwise.core.notes import note_once
 from sightwise.media.decoding import check_pixels, decode, open_image, upright_rgb
 from sightwise.media.documents import Pdf, Tiff
@@ -73,14 +73,12 @@ def from_bytes(data: bytes, name: str) -> Media:
     digest = hashlib.sha256(data).hexdigest()
     if _RECORDING.match(data):
         return _of_recording(RecordingFile(data, name), digest, len(data))
-    document: Pdf | Tiff
     if data[:_HEAD_BYTES].lstrip(b"\xef\xbb\xbf \r\n").startswith(b"%PDF-"):
-        document = Pdf(data, name)
-    else:
-        with open_image(data, name) as image:
-            if image.format != "TIFF" or (document := Tiff(data, name)).pages <= 1:
-                return Media(digest, name, len(data), partial(decode, data, name), sides=image.size)
-    return Media(digest, name, len(data), partial(document.picture, 1), document)
+        return _of_document(Pdf(data, name), digest, name, len(data))
+    with open_image(data, name) as image:
+        if image.format == "TIFF" and (tiff := Tiff(data, name)).pages > 1:
+            return _of_document(tiff, digest, name, len(data))
+        return Media(digest, name, len(data), partial(decode, data, name), sides=image.size)
 
 
 def _from_file(path: Path, name: str) -> Media:
@@ -112,6 +110,10 @@ def _why_no_file(path: Path, name: str) -> str:
 def _hashed(path: Path, *stamp: int) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _of_document(document: Document, digest: str, name: str, held: int) -> Media:
+    return Media(digest, name, held, partial(document.picture, 1), document)
 
 
 def _of_recording(recording: RecordingFile, digest: str, held: int) -> Media:
