@@ -109,6 +109,9 @@ def test_a_full_disk_leaves_no_half_of_a_description_to_count_as_done():
         "json_set(reply, '$.text', 5)",
         "replace(reply, 'red Go', 'rod Go')",
         "json_set(reply, '$.option_probabilities', 'ab')",
+        # Earlier releases stored no checksum.
+        "json_set(json_remove(reply, '$.check'), '$.text', 5)",
+        "json_set(json_remove(reply, '$.check'), '$.option_probabilities', 'ab')",
     ],
 )
 def test_a_damaged_cache_entry_is_asked_again_and_replaced(model, damage):

@@ -62,6 +62,7 @@ def test_an_oversized_image_is_refused_from_its_header():
     [
         ("nowhere.jpg", "no such file"),
         (".", "is a folder"),
+        ("/dev/null", "not a file"),
         ("https://example.invalid/a.png", "download the file first"),
         (b"", "empty"),
         (b"%!PS-Adobe-3.0 EPSF-3.0\n%%BoundingBox: 0 0 1 1\n", "not an image"),
