@@ -14,6 +14,7 @@ from sightwise.core.settings import DECODERS, Settings
 from sightwise.media import encoding
 from sightwise.media.loading import load_media
 from sightwise.models.decoders import speak
+from sightwise.models.weights import find_weights
 from sightwise.operations import words_in
 from tests import files
 from tests.conftest import EXAMPLES
@@ -23,6 +24,15 @@ pytestmark = [pytest.mark.real_model, pytest.mark.usefixtures("photos")]
 
 def said(text):
     return asyncio.run(speak(DECODERS["speech"], text))
+
+
+@pytest.fixture
+def matcher():
+    """Some mirrors of the hub lack it. `test_matcher` checks the same code with tiny weights."""
+    try:
+        find_weights("google/siglip-base-patch16-224")
+    except sightwise.ModelError as error:
+        pytest.skip(str(error))
 
 
 def test_a_spoken_question_gets_a_spoken_answer(cli):
@@ -58,17 +68,20 @@ def test_no_words_are_invented(sound):
         sightwise.ask(encoding.wav(samples, 16_000), "What is said?")
 
 
-def test_things_are_found_in_their_scenes():
+def test_things_are_found_in_their_scenes(matcher):
     photos = [Image.open(EXAMPLES / f"{name}.jpg") for name in ("coffee", "rocket", "cat")]
     video = files.video(ImageOps.fit(photo, (320, 240)) for photo in photos for _ in range(30))
     asked = (f"When does {thing} appear?" for thing in ("a cat", "a rocket", "a cup of coffee"))
     assert [sightwise.ask(video, text).value for text in asked] == ["0:06", "0:03", "0:00"]
 
 
-def test_a_scan_is_read_and_a_page_with_only_a_photo_is_found():
+def test_a_scan_is_read():
     Path("text.pdf").write_bytes(files.pdf(["Trains leave hourly.", "The boat fare is 9 euros."]))
     scan(Path("text.pdf"), Path("scan.pdf"))
     assert sightwise.ask("scan.pdf", "Which page gives the price of the ferry?").value == "2"
+
+
+def test_a_page_with_only_a_photo_is_found(matcher):
     photos = [Image.open(EXAMPLES / f"{name}.jpg") for name in ("coffee", "cat", "rocket")]
     photos[0].save("album.tif", save_all=True, append_images=photos[1:])
     assert sightwise.ask("album.tif", "Which page shows a cat?").value == "2"

@@ -121,9 +121,10 @@ def test_svpr_writes_a_program_and_computes_its_answer():
 
 
 def test_a_text_only_model_can_be_the_analyser():
-    roles = {"analyser": "HuggingFaceTB/SmolLM2-135M-Instruct"}
+    roles = {"analyser": "distilbert/distilgpt2"}
     answer = sightwise.ask(CAT, "What animal is this?", method="sar", roles=roles, detail="low")
-    assert answer.value.lower() == "cat"
+    (analysis,) = (step for step in answer.steps if step.model == roles["analyser"])
+    assert ("cat" in analysis.reply.text, answer.value.lower()) == (True, "cat")
 
 
 def test_ctrl_c_stops_a_run_and_the_same_command_finishes_it(tmp_path):

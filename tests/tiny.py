@@ -284,6 +284,16 @@ def save_parts(folder, language="llama"):
     return {"encoder": folder / "encoder", "model": folder / "language"}
 
 
+def save_siglip(folder):
+    torch.manual_seed(0)
+    tokenizer = make_tokenizer()
+    tokenizer.model_max_length = 64
+    words = text(tokenizer, max_position_embeddings=tokenizer.model_max_length)
+    hf.SiglipModel(hf.SiglipConfig(text_config=words, vision_config=VISION)).save_pretrained(folder)
+    hf.SiglipProcessor(hf.SiglipImageProcessor(size=SQUARE), tokenizer).save_pretrained(folder)
+    return folder
+
+
 def save_whisper(folder):
     """Its encoder reads two seconds at a time."""
     torch.manual_seed(0)
