@@ -1,11 +1,10 @@
 """Tell what a checkpoint does from its config, without loading transformers."""
 
-import json
 from pathlib import Path
 
-from sightwise.core.errors import ModelError, one_line
+from sightwise.core.errors import ModelError
 from sightwise.core.request import Kind
-from sightwise.engine.checkpoints import BRIDGES, LOCATOR, base_folder
+from sightwise.engine.checkpoints import BRIDGES, LOCATOR, base_folder, read_json
 
 _BY_TYPE: dict[str, Kind] = {
     "owlvit": "finder",
@@ -23,14 +22,9 @@ _UNUSED_COCO_IDS = {"0", "12", "26", "29", "30", "45", "66", "68", "69", "71", "
 def read_kind(folder: Path) -> tuple[Kind, str, tuple[str, ...]]:
     """Its kind, its model type and, for a detector, its classes."""
     folder = base_folder(folder)
-    try:
-        config = json.loads((folder / "config.json").read_bytes())
-        family, architecture = (
-            config.get("model_type", ""),
-            " ".join(config.get("architectures") or ()),
-        )
-    except (OSError, ValueError, AttributeError) as error:
-        raise ModelError(f"can't read the config in {folder}: {one_line(error)}") from None
+    if not (config := read_json(folder / "config.json")):
+        raise ModelError(f"the config.json in {folder} is missing or empty")
+    family, architecture = config.get("model_type", ""), " ".join(config.get("architectures") or ())
     if family in _BY_TYPE:
         return _BY_TYPE[family], family, ()
     if "ForObjectDetection" in architecture:
