@@ -201,6 +201,12 @@ def test_predictions_as_a_spreadsheet_saves_them(table):
     assert metrics == {"accuracy": 100, "calibration_error": 25}
 
 
+def test_confidences_on_another_scale_give_no_calibration(table, caplog):
+    Path("p.csv").write_text("id,prediction,confidence\n1,red,85\n2,red,1\n")
+    assert sightwise.score(table, "p.csv", partial=True).metrics == {"accuracy": 100}
+    assert "85 isn't from 0 to 1" in caplog.text
+
+
 def test_a_table_with_choices(table, model):
     model.script = lambda _: "B"
     Path(table).write_text("image,question,choices,answer\nred.png,A?,x|y,B\nred.png,B?,x|y,X\n")

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import math
 from collections import defaultdict
 from contextlib import closing
 from dataclasses import replace
@@ -13,6 +14,7 @@ from sightwise.core.bulk import in_bulk
 from sightwise.core.digest import digest
 from sightwise.core.errors import InputError
 from sightwise.core.lists import split_list
+from sightwise.core.notes import note
 from sightwise.core.places import PathLike, to_path
 from sightwise.core.settings import Options, Settings
 from sightwise.core.tasks import blocking
@@ -130,6 +132,10 @@ def _match(
             f"no id in {path}, such as {theirs!r}, is a question's, such as {ours!r}{hint}"
         )
     problems["missing"] = [id for id in examples if id not in found]
+    if odd := [o.confidence for o in found.values() if not 0 <= (o.confidence or 0) <= 1]:
+        # On another scale, the few that happen to lie in range would give a false calibration.
+        note(f"the confidences in {path} are left out: {odd[0]:g} isn't from 0 to 1, or 0% to 100%")
+        found = {id: outcome._replace(confidence=None) for id, outcome in found.items()}
     return found, {kind: ids for kind, ids in problems.items() if ids}
 
 
@@ -198,7 +204,7 @@ def _chance(cell: object) -> float | None:
         chance = float(number) / (100 if percent else 1)
     except ValueError:
         return None
-    return chance if 0 <= chance <= 1 else None
+    return None if math.isnan(chance) else chance
 
 
 def _text(cell: object) -> str:
