@@ -112,7 +112,7 @@ def test_a_store_is_capped_in_bytes():
     [
         (Hardware("cpu", False, onednn=True), (torch.float32, True, True)),
         (Hardware("cpu", True, onednn=True), (torch.bfloat16, True, False)),
-        (Hardware("cpu", True, onednn=True, amx=True), (torch.bfloat16, False, False)),
+        (Hardware("cpu", True, onednn=True, amx=True), (torch.bfloat16, True, False)),
         (Hardware("cpu", False), (torch.float32, False, False)),
         (Hardware("cuda", True), (torch.bfloat16, False, False)),
     ],

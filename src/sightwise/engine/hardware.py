@@ -55,6 +55,5 @@ def choose(precision: Precision, hardware: Hardware, *, int8_proven: bool) -> Pl
         if not hardware.onednn:
             raise ModelError("int8 needs an x86 CPU with AVX2 and no GPU; use --precision auto")
         return Plan(hardware, native, int8_vision=True, int8_text=True)
-    # AMX multiplies bf16 so fast that rounding activations to int8 has little left to save.
-    int8 = int8_proven and hardware.onednn and not hardware.amx
+    int8 = int8_proven and hardware.onednn
     return Plan(hardware, native, int8_vision=int8, int8_text=int8 and not hardware.bf16)
