@@ -68,7 +68,7 @@ def test_equal_bytes_in_another_shape_miss(model):
 
 
 def test_other_weights_or_another_precision_miss(model, photos):
-    (photos / "config.json").write_text("{}")
+    (photos / "config.json").write_text('{"model_type": "llama"}')
     (photos / "model.safetensors").write_text("old")
     identities = [LocalBackend(photos, kind).identity for kind in ("fp32", "fp32", "bf16")]
     (photos / "model.safetensors").write_text("retrained")

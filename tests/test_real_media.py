@@ -13,7 +13,7 @@ from benchmarks.long_files import scan
 from sightwise.core.settings import DECODERS, Settings
 from sightwise.media import encoding
 from sightwise.media.loading import load_media
-from sightwise.models.decoders import speak
+from sightwise.models import decoders
 from sightwise.models.weights import find_weights
 from sightwise.operations import words_in
 from tests import files
@@ -23,7 +23,19 @@ pytestmark = [pytest.mark.real_model, pytest.mark.usefixtures("photos")]
 
 
 def said(text):
-    return asyncio.run(speak(DECODERS["speech"], text))
+    return asyncio.run(decoders.speak(DECODERS["speech"], text))
+
+
+@pytest.fixture(autouse=True)
+def steady_voice(monkeypatch):
+    """Piper draws noise for each sentence, and Whisper mishears some draws."""
+
+    def without_noise(path, load=decoders._voice):
+        voice = load(path)
+        voice.config.noise_scale = voice.config.noise_w_scale = 0
+        return voice
+
+    monkeypatch.setattr(decoders, "_voice", without_noise)
 
 
 @pytest.fixture

@@ -52,7 +52,7 @@ async def generate(team: Team, signal: Signal) -> tuple[bytes, str]:
 
 async def speak(voice: str, text: str) -> tuple[Samples, int]:
     """With Piper. `voice` is a name such as en_US-john-medium, or an .onnx file."""
-    require("speech", "piper")
+    require("speech", "piper_tts")
     path = await asyncio.to_thread(_voice_file, voice)
     return await in_turn(partial(_synthesize, path, text))
 
@@ -72,7 +72,7 @@ def _synthesize(path: Path, text: str) -> tuple[Samples, int]:
 
 @lru_cache(2)
 def _voice(path: Path) -> Any:
-    from piper import PiperVoice
+    from piper_tts import PiperVoice
 
     return PiperVoice.load(path)
 
