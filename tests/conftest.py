@@ -23,6 +23,8 @@ ROOT = Path(__file__).parent.parent
 EXAMPLES = ROOT / "examples"
 
 os.environ.update(RAY_ENVIRONMENT)  # Ray reads it once, when it is first imported.
+if workers := os.environ.get("PYTEST_XDIST_WORKER_COUNT"):  # torch would take every core in each.
+    os.environ.setdefault("OMP_NUM_THREADS", str(max(1, os.cpu_count() // int(workers))))
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, suppress_health_check=HealthCheck

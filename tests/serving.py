@@ -2,7 +2,6 @@
 
 import asyncio
 import base64
-import socket
 import threading
 from contextlib import contextmanager
 from pathlib import Path
@@ -12,15 +11,13 @@ import uvicorn
 
 from sightwise.core.settings import Settings
 from sightwise.models.team import open_team
-from sightwise.server.app import create_app
+from sightwise.server.app import _bound, create_app
 
 
 @contextmanager
 def serving(key=None, queue=64, **settings):
-    listener, server = (
-        socket.create_server(("127.0.0.1", 0)),
-        uvicorn.Server(uvicorn.Config(None, log_config=None)),
-    )
+    (listener := _bound("127.0.0.1", 0)).listen()
+    server = uvicorn.Server(uvicorn.Config(None, log_config=None))
 
     async def run():
         async with open_team(Settings(**settings)) as team:

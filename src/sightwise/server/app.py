@@ -106,6 +106,7 @@ def _bound(host: str, port: int) -> socket.socket:
         family, kind, protocol, _, address = socket.getaddrinfo(
             host, port, socket.AF_INET6 if ":" in host else socket.AF_INET, socket.SOCK_STREAM
         )[0]
+        # Unless the protocol is named, asyncio leaves Nagle's delay on: 40 ms for each reply.
         listener = socket.socket(family, kind, protocol)
         listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
         listener.bind(address)
