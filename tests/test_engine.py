@@ -1,5 +1,6 @@
 """The engine pays for an image once, batches, bounds its memory and fits the hardware."""
 
+import json
 import shutil
 import subprocess
 import sys
@@ -157,7 +158,16 @@ def test_a_prompt_past_the_context_is_refused_with_no_weights_read(photos, check
         sightwise.ask(["red.png"] * 70, "Colour?", model="bare")
 
 
-@pytest.mark.parametrize("family", ["idefics3", "smolvlm"])
+def test_too_many_images_for_llava_are_refused_with_no_weights_read(photos, checkpoint):
+    shutil.copytree(checkpoint("llava"), "bare", ignore=shutil.ignore_patterns("*.safetensors"))
+    config = json.loads((path := photos / "bare/config.json").read_text())
+    config["text_config"]["max_position_embeddings"] = 100
+    path.write_text(json.dumps(config))
+    with pytest.raises(InputError, match="take 105 tokens or more, and the model reads 100"):
+        sightwise.ask(["red.png"] * 7, "Colour?", model="bare")
+
+
+@pytest.mark.parametrize("family", ["idefics3", "smolvlm", "llava"])
 @pytest.mark.parametrize("detail", ["low", "full"])
 def test_the_count_before_loading_never_refuses_what_would_fit(checkpoint, family, detail):
     runner, context = load_runner(checkpoint(family), "fp32"), Context(checkpoint(family))

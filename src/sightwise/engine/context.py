@@ -10,8 +10,6 @@ from sightwise.core.media import Media
 from sightwise.core.request import Request
 from sightwise.engine.checkpoints import base_folder, read_json
 
-_TILED_FAMILIES = ("idefics3", "smolvlm")
-"""Their contexts are short, and their files say how many tokens an image takes."""
 _MARKS_PER_TILE = 2
 
 
@@ -33,7 +31,7 @@ class Context:
         folder = base_folder(folder)
         self._words = folder / "tokenizer.json"
         config = read_json(folder / "config.json")
-        self._is_tiled = config.get("model_type") in _TILED_FAMILIES
+        self._family = config.get("model_type")
         self._length = (config.get("text_config") or config).get("max_position_embeddings")
         self._processor = processor = read_json(folder / "processor_config.json")
         self._tiling = processor.get("image_processor") or read_json(
@@ -57,10 +55,21 @@ class Context:
         return tokenizer
 
     def _image_tokens(self, media: Media, detail: str) -> int:
-        if media.kind != "image" or not self._is_tiled:
+        """Only for the families with short contexts, whose files say what an image takes."""
+        if media.kind != "image":
             return 0
-        tiles = self._tiles(media) if detail == "full" else 1
-        return tiles * (int(self._processor.get("image_seq_len", 0)) + _MARKS_PER_TILE)
+        if self._family in ("idefics3", "smolvlm"):
+            tiles = self._tiles(media) if detail == "full" else 1
+            return tiles * (int(self._processor.get("image_seq_len", 0)) + _MARKS_PER_TILE)
+        return self._patches() if self._family == "llava" else 0
+
+    def _patches(self) -> int:
+        """Of an image that is cropped or stretched to set sides, less one that may be dropped."""
+        sides = self._tiling.get("crop_size" if self._tiling.get("do_center_crop") else "size")
+        if not (isinstance(sides, dict) and (patch := self._processor.get("patch_size"))):
+            return 0
+        rows, columns = (int(sides.get(side) or 0) // int(patch) for side in ("height", "width"))
+        return max(0, rows * columns - 1)
 
     def _tiles(self, media: Media) -> int:
         """Its longer side is stretched to a set length. An overview follows the grid."""
