@@ -10,7 +10,7 @@ from PIL import Image, ImageOps
 
 import sightwise
 from benchmarks.long_files import scan
-from sightwise.core.settings import DECODERS, Settings
+from sightwise.core.settings import DECODERS, ROLES, Settings
 from sightwise.media import encoding
 from sightwise.media.loading import load_media
 from sightwise.models import decoders
@@ -42,7 +42,7 @@ def steady_voice(monkeypatch):
 def matcher():
     """Some mirrors of the hub lack it. `test_matcher` checks the same code with tiny weights."""
     try:
-        find_weights("google/siglip-base-patch16-224")
+        find_weights(ROLES["matcher"])
     except sightwise.ModelError as error:
         pytest.skip(str(error))
 

@@ -12,6 +12,7 @@ from torch import Tensor
 from sightwise.core.request import Reply, Request
 from sightwise.core.searches import Search
 from sightwise.engine.box_runners import listing
+from sightwise.engine.checkpoints import read_json
 from sightwise.engine.families import Family
 from sightwise.engine.locator import SQUARE, Asked, Filled, Locator, Query
 from sightwise.engine.one_pass import OneImageRunner
@@ -28,7 +29,7 @@ class LocatorRunner(OneImageRunner):
     def __init__(self, family: Family, processor: Any, folder: Path) -> None:
         super().__init__(family.model, processor)
         self._family = family
-        config = json.loads((folder / "config.json").read_bytes())
+        config = read_json(folder / "config.json")
         self._locator = Locator(config["patch_width"], config["width"])
         load_model(self._locator, folder / WEIGHTS)
         self._locator.to(self.model.device)
